@@ -1,0 +1,77 @@
+//! The compilers and CUDA tools that the tests and xtask drive.
+//!
+//! `cargo xtask setup` fetches them into `target/tools`. This crate says where they are, and
+//! how to run them.
+
+pub mod cuda;
+mod package;
+mod toolchain;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::{Context, Result, ensure};
+
+pub use cuda::assemble;
+pub use package::{Package, clang, libllvm23, tools_dir};
+pub use toolchain::Toolchain;
+
+/// The target that the linker serves.
+pub const TARGET: &str = "nvptx64-nvidia-cuda";
+
+/// The root of this repository.
+pub fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("this crate is inside the workspace")
+}
+
+/// Runs a command to its end and captures its output, whatever its exit status.
+pub fn output(command: &mut Command) -> Result<Output> {
+    command
+        .output()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))
+}
+
+/// Runs a command that must succeed. The error holds the command line and its stderr.
+pub fn run(command: &mut Command) -> Result<Output> {
+    let output = output(command)?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed ({}):\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr).trim_end()
+    );
+    Ok(output)
+}
+
+/// Runs a command that must succeed, and returns its stdout.
+pub fn stdout(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8(run(command)?.stdout)?)
+}
+
+/// Everything in a folder, sorted.
+pub fn list_dir(dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(dir)
+        .with_context(|| format!("cannot list {}", dir.display()))?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// The files in a folder that have this extension, sorted.
+pub fn files_with_extension(dir: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = list_dir(dir)?;
+    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+    Ok(paths)
+}
+
+/// Makes `dir` an empty folder, whatever an earlier run left there.
+pub fn fresh_dir(dir: &Path) -> Result<()> {
+    if dir.exists() {
+        fs::remove_dir_all(dir).with_context(|| format!("cannot remove {}", dir.display()))?;
+    }
+    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))
+}
