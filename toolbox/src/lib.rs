@@ -4,16 +4,18 @@
 //! how to run them.
 
 pub mod cuda;
+mod kernel_crate;
 mod package;
 mod toolchain;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
 pub use cuda::assemble;
+pub use kernel_crate::{KernelCrate, Profile, WORKLOADS, Workload};
 pub use package::{Package, clang, libllvm23, tools_dir};
 pub use toolchain::Toolchain;
 
@@ -49,6 +51,17 @@ pub fn run(command: &mut Command) -> Result<Output> {
 /// Runs a command that must succeed, and returns its stdout.
 pub fn stdout(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(run(command)?.stdout)?)
+}
+
+/// Makes the command look for programs in `dir` first.
+pub fn prepend_to_path(command: &mut Command, dir: &Path) -> Result<()> {
+    let path = match command.get_envs().find(|(name, _)| *name == "PATH") {
+        Some((_, path)) => path.unwrap_or_default().to_owned(),
+        None => env::var_os("PATH").unwrap_or_default(),
+    };
+    let dirs = [dir.to_owned()].into_iter().chain(env::split_paths(&path));
+    command.env("PATH", env::join_paths(dirs)?);
+    Ok(())
 }
 
 /// Everything in a folder, sorted.

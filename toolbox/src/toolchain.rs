@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::{Package, TARGET, files_with_extension, list_dir};
+use crate::{Package, TARGET, files_with_extension, list_dir, prepend_to_path};
 
 /// What the cargo that started us set, or was given, for a build on the host. With its
 /// `LD_LIBRARY_PATH`, a rustc of the same version would even take on the host's sysroot.
@@ -58,13 +58,9 @@ impl Toolchain {
     /// [`Self::command`] for a toolchain that is still being installed.
     pub fn command_in(sysroot: &Path, program: impl AsRef<OsStr>) -> Result<Command> {
         let bin = sysroot.join("bin");
-        let inherited = env::var_os("PATH").unwrap_or_default();
-        let path = [bin.clone()]
-            .into_iter()
-            .chain(env::split_paths(&inherited));
         let mut command = Command::new(program);
+        prepend_to_path(&mut command, &bin)?;
         command
-            .env("PATH", env::join_paths(path)?)
             .env("RUSTC", bin.join("rustc"))
             // The `ptx-kernel` ABI is unstable.
             .env("RUSTC_BOOTSTRAP", "1");

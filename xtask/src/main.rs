@@ -2,19 +2,72 @@
 
 mod setup;
 
-use anyhow::Result;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
 use clap::Parser;
-use toolbox::Package;
+use toolbox::{KernelCrate, Package, Profile, Toolchain, workspace_root};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
     /// Fetch the toolchains, LLVM, clang and the CUDA tools into target/tools
     Setup,
+    /// Build examples/kernel with this linker, and say where the PTX is
+    Example,
+    /// Set up, then run every test
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup::fetch(Package::all()),
+        Task::Example => example(),
+        Task::Test { arguments } => test(&arguments),
     }
+}
+
+fn example() -> Result<()> {
+    setup::fetch([Package::Rust(Toolchain::Rust195)])?;
+    let ptx = KernelCrate::example().build(Profile::Release, &build_linker()?)?;
+    println!("The PTX is in {}", ptx.display());
+    Ok(())
+}
+
+fn test(arguments: &[String]) -> Result<()> {
+    setup::fetch(Package::all())?;
+    run_visibly(
+        cargo("test")
+            .args(["--workspace", "--no-fail-fast"])
+            .args(arguments),
+    )
+}
+
+/// Builds the linker with optimisation, and returns its path.
+fn build_linker() -> Result<PathBuf> {
+    run_visibly(cargo("build").args([
+        "--release",
+        "--package=rust-ptx-linker",
+        "--target-dir=target",
+    ]))?;
+    Ok(workspace_root().join("target/release/rust-ptx-linker"))
+}
+
+/// The user's own cargo, in the root of the repository.
+fn cargo(subcommand: &str) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(workspace_root()).arg(subcommand);
+    cargo
+}
+
+/// Runs a command that must succeed, with its output on the terminal.
+fn run_visibly(command: &mut Command) -> Result<()> {
+    let status = command.status()?;
+    ensure!(status.success(), "{command:?} failed ({status})");
+    Ok(())
 }
