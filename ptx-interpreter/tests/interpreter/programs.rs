@@ -1,0 +1,110 @@
+//! Initialisers, calls, threads and the driver's functions.
+
+use ptx_interpreter::{Device, Shape};
+
+use crate::{DRIVER_FUNCTIONS, launch, malloc, module, run};
+
+#[test]
+fn initialisers_hold_addresses() {
+    let masks = (0..8).map(|byte| format!("{:#X}(generic(first)+16)", 0xFF_u64 << (8 * byte)));
+    let items = format!(
+        ".const .u32 numbers[3] = {{7, 8}};
+        .extern .global .align 8 .u64 second[1];
+        .visible .global .align 8 .u64 first[2] = {{generic(second), generic(numbers)+-4}};
+        .visible .global .align 8 .u8 second[8] = {{{}}};",
+        masks.collect::<Vec<_>>().join(", ")
+    );
+    let body = "ld.global.u64 %rd0, [first]; ld.u64 %rd0, [%rd0]; ld.u64 %rd0, [%rd0+-8];
+        ld.u32 %r0, [%rd0+8]; ld.u32 %r1, [%rd0+12]; mov.b64 %result, {%r0, %r1};";
+    assert_eq!(run(&items, body, 1), Ok(8));
+}
+
+#[test]
+fn the_host_writes_constants() {
+    let ptx = module(
+        ".visible .const .u64 gain;",
+        "ld.const.u64 %result, [gain];",
+    );
+    let mut device = Device::load(&ptx).unwrap();
+    let gain = device.variable("gain").unwrap();
+    device.write(gain, &[9]).unwrap();
+    assert_eq!(launch(&mut device, Shape::linear(1, 1)), Ok(9));
+}
+
+#[test]
+fn each_call_has_its_own_frame() {
+    let factorial = ".func (.param .b64 product) factorial(.param .b64 n) {
+        .local .b64 saved; .reg .b64 %rd<2>; .reg .pred done;
+        ld.param.b64 %rd0, [n]; st.local.b64 [saved], %rd0; st.param.b64 [product], 1;
+        setp.eq.b64 done, %rd0, 0; @done ret;
+        { .param .b64 n; .param .b64 product;
+          sub.s64 %rd0, %rd0, 1; st.param.b64 [n], %rd0; mov.u64 %rd1, factorial;
+          shape: .callprototype (.param .b64 _) _ (.param .b64 _);
+          call (product), %rd1, (n), shape; ld.param.b64 %rd1, [product]; }
+        ld.local.b64 %rd0, [saved]; mul.lo.s64 %rd0, %rd0, %rd1; st.param.b64 [product], %rd0;
+    }";
+    let body = ".param .b64 n; .param .b64 product; st.param.b64 [n], 10;
+        call (product), factorial, (n); ld.param.b64 %result, [product];";
+    assert_eq!(run(factorial, body, 1), Ok(3_628_800));
+}
+
+#[test]
+fn threads_interleave_so_only_atomics_count_right() {
+    let count = |increment: &str| {
+        let body = format!(
+            "mov.u32 %r0, 0;
+            again: {increment}; add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 100; @%p0 bra again;
+            bar.sync 0; ld.global.u64 %result, [total];"
+        );
+        run(".global .u64 total;", &body, 8).unwrap()
+    };
+    assert_eq!(count("atom.global.add.u64 _, [total], 1"), 800);
+    assert!(count("ld.u64 %rd0, [total]; add.u64 %rd0, %rd0, 1; st.u64 [total], %rd0") < 800);
+}
+
+#[test]
+fn launch_sized_arrays_are_one_array_of_that_size() {
+    let items = ".extern .shared .align 8 .b8 one[]; .extern .shared .align 8 .b8 other[];";
+    let body = "st.shared.u64 [one+8], 5; ld.shared.u64 %result, [other+8];";
+    let mut device = Device::load(&module(items, body)).unwrap();
+    let sized = |shared_bytes| Shape {
+        shared_bytes,
+        ..Shape::linear(1, 1)
+    };
+    assert_eq!(launch(&mut device, sized(16)), Ok(5));
+    assert!(launch(&mut device, sized(15)).is_err());
+}
+
+#[test]
+fn a_block_does_not_inherit_shared_memory() {
+    let body = ".shared .u64 mark; ld.shared.u64 %result, [mark]; st.shared.u64 [mark], 5;";
+    let mut device = Device::load(&module("", body)).unwrap();
+    assert_ne!(launch(&mut device, Shape::linear(2, 1)).unwrap(), 5);
+}
+
+#[test]
+fn malloc_gives_null_when_the_heap_is_full() {
+    let address = |size| {
+        let body = format!("{} mov.u64 %result, %rd0;", malloc(size));
+        run(DRIVER_FUNCTIONS, &body, 1).unwrap()
+    };
+    assert_ne!(address(1 << 20), 0);
+    assert_eq!(address(1 << 30), 0);
+}
+
+#[test]
+fn vprintf_aligns_its_values() {
+    let items = format!(
+        "{DRIVER_FUNCTIONS}
+        .global .b8 format[32] = {{{}}};
+        .global .b8 word[2] = {{65}};
+        .global .u64 values[3] = {{0xFFFFFFFF, generic(word), 0x100000000}};",
+        b"%d%% %s %llx".map(|byte| byte.to_string()).join(",")
+    );
+    let body = ".param .b64 a; .param .b64 b; .param .b32 count;
+        st.param.b64 [a], format; st.param.b64 [b], values;
+        call (count), vprintf, (a, b); ld.param.u32 %result, [count];";
+    let mut device = Device::load(&module(&items, body)).unwrap();
+    assert_eq!(launch(&mut device, Shape::linear(1, 1)), Ok(3));
+    assert_eq!(device.take_printed(), "-1% A 100000000");
+}
