@@ -1,9 +1,10 @@
 //! The project's chores, run as `cargo xtask COMMAND`.
 
+mod bench;
 mod setup;
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -22,12 +23,28 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Measure the linker and its kernels, and print Markdown tables
+    Bench(bench::Options),
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    if bench::is_recording() {
+        return bench::record();
+    }
     match Task::parse() {
         Task::Setup => setup::fetch(Package::all()),
         Task::Example => example(),
+        Task::Bench(options) => bench::run(&options),
         Task::Test { arguments } => test(&arguments),
     }
 }
