@@ -44,7 +44,7 @@ pub enum Profile {
 impl Profile {
     pub const ALL: [Self; 2] = [Self::Release, Self::Dev];
 
-    fn dir_name(self) -> &'static str {
+    pub fn dir_name(self) -> &'static str {
         match self {
             Self::Release => "release",
             Self::Dev => "debug",

@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask COMMAND`.
 
 mod bench;
+mod gpu;
 mod setup;
 
 use std::path::PathBuf;
@@ -19,6 +20,8 @@ enum Task {
     Example,
     /// Set up, then run every test
     Test {
+        #[command(flatten)]
+        gpu: gpu::Options,
         /// Passed on to `cargo test`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
@@ -45,7 +48,7 @@ fn run() -> Result<()> {
         Task::Setup => setup::fetch(Package::all()),
         Task::Example => example(),
         Task::Bench(options) => bench::run(&options),
-        Task::Test { arguments } => test(&arguments),
+        Task::Test { gpu, arguments } => test(&gpu, &arguments),
     }
 }
 
@@ -56,8 +59,11 @@ fn example() -> Result<()> {
     Ok(())
 }
 
-fn test(arguments: &[String]) -> Result<()> {
+fn test(gpu: &gpu::Options, arguments: &[String]) -> Result<()> {
     setup::fetch(Package::all())?;
+    if gpu.any() {
+        return gpu::test(gpu, arguments);
+    }
     run_visibly(
         cargo("test")
             .args(["--workspace", "--no-fail-fast"])
