@@ -1,1 +1,33 @@
-fn main() {}
+//! The process: logger, crash guard, exit status.
+
+use std::process::ExitCode;
+
+use rust_ptx_linker::{Command, Error, Workers, guard};
+
+fn main() -> ExitCode {
+    // SAFETY: nothing has opened a file yet, so the jobserver's descriptors are still cargo's.
+    let jobserver = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
+    env_logger::Builder::from_env("RUST_PTX_LINKER_LOG").format_target(false).init();
+    guard::catch_crashes();
+
+    let run = || match Command::parse(std::env::args_os())? {
+        Command::Print(text) => rust_ptx_linker::print(&text),
+        Command::Version { libllvm } => rust_ptx_linker::print_version(libllvm.as_deref()),
+        Command::Link(options) => {
+            rust_ptx_linker::link(&options, &Workers::new(options.threads, jobserver))
+        }
+    };
+    // The main thread's stack is too small for LLVM.
+    let outcome = guard::thread().spawn(run).map_err(Error::Thread).map(|thread| thread.join());
+    guard::exit(match outcome {
+        Ok(Ok(Ok(()))) => 0,
+        Ok(Ok(Err(error))) | Err(error) => {
+            eprintln!("error: {error}");
+            error.exit_status()
+        }
+        Ok(Err(_panic)) => {
+            eprintln!("error: the linker has a bug, described above; please report it");
+            1
+        }
+    })
+}

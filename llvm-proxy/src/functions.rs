@@ -1,0 +1,66 @@
+//! The functions of the C API that the linker and inkwell call. Each must exist in every supported
+//! LLVM. A build that lacks one fails to link, and names it.
+
+crate::forward::forward! {
+    LLVMABIAlignmentOfType LLVMABISizeOfType LLVMAddAttributeAtIndex LLVMAddCallSiteAttribute
+    LLVMAddFunction LLVMAddGlobalInAddressSpace LLVMAddNamedMetadataOperand
+    LLVMAppendBasicBlockInContext LLVMBuildAlloca LLVMBuildCall2 LLVMBuildCondBr
+    LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFenceSyncScope LLVMBuildInsertElement
+    LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildLoad2 LLVMBuildPointerCast LLVMBuildRet
+    LLVMBuildRetVoid LLVMBuildStore LLVMCanValueUseFastMathFlags LLVMCloneModule LLVMConstInt
+    LLVMConstIntGetZExtValue LLVMConstNull LLVMConstPointerCast LLVMContextCreate
+    LLVMContextDispose LLVMContextSetDiagnosticHandler LLVMCopyStringRepOfTargetData
+    LLVMCountParamTypes LLVMCountStructElementTypes LLVMCreateBuilderInContext
+    LLVMCreateEnumAttribute LLVMCreateFunctionPassManagerForModule
+    LLVMCreateMemoryBufferWithMemoryRange LLVMCreateMemoryBufferWithMemoryRangeCopy
+    LLVMCreateMessage LLVMCreatePassBuilderOptions LLVMCreateStringAttribute
+    LLVMCreateTargetDataLayout LLVMCreateTargetMachine LLVMDeleteFunction LLVMDeleteGlobal
+    LLVMDisposeBuilder LLVMDisposeErrorMessage LLVMDisposeExecutionEngine LLVMDisposeMemoryBuffer
+    LLVMDisposeMessage LLVMDisposeModule LLVMDisposePassBuilderOptions LLVMDisposePassManager
+    LLVMDisposeTargetData LLVMDisposeTargetMachine LLVMDisposeValueMetadataEntries
+    LLVMFloatTypeInContext LLVMFunctionType LLVMGetAlignment LLVMGetAsString
+    LLVMGetAtomicSyncScopeID LLVMGetAttributeCountAtIndex LLVMGetAttributesAtIndex
+    LLVMGetBasicBlockParent LLVMGetBitcodeModuleInContext2 LLVMGetBufferSize LLVMGetBufferStart
+    LLVMGetCallSiteAttributeCount LLVMGetCallSiteAttributes LLVMGetCallSiteEnumAttribute
+    LLVMGetCallSiteStringAttribute LLVMGetCalledFunctionType LLVMGetCalledValue
+    LLVMGetCmpXchgFailureOrdering LLVMGetCmpXchgSuccessOrdering LLVMGetConstOpcode
+    LLVMGetDataLayoutStr LLVMGetDebugLocFilename LLVMGetDebugLocLine LLVMGetDiagInfoDescription
+    LLVMGetDiagInfoSeverity LLVMGetElementType LLVMGetEnumAttributeAtIndex
+    LLVMGetEnumAttributeKindForName LLVMGetEnumAttributeValue LLVMGetErrorMessage
+    LLVMGetFastMathFlags LLVMGetFirstBasicBlock LLVMGetFirstFunction LLVMGetFirstGlobal
+    LLVMGetFirstGlobalAlias LLVMGetFirstInstruction LLVMGetFirstParam LLVMGetFirstUse
+    LLVMGetFunctionCallConv LLVMGetInlineAsm LLVMGetInlineAsmAsmString
+    LLVMGetInlineAsmConstraintString LLVMGetInlineAsmFunctionType LLVMGetInlineAsmHasSideEffects
+    LLVMGetInsertBlock LLVMGetInstructionOpcode LLVMGetInstructionParent LLVMGetIntTypeWidth
+    LLVMGetIntrinsicID LLVMGetLinkage LLVMGetModuleDataLayout LLVMGetModuleInlineAsm
+    LLVMGetNamedFunctionWithLength LLVMGetNamedGlobalAlias LLVMGetNamedGlobalWithLength
+    LLVMGetNamedMetadataNumOperands LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal
+    LLVMGetNextGlobalAlias LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse
+    LLVMGetNumArgOperands LLVMGetNumOperands LLVMGetOperand LLVMGetOrdering LLVMGetParamParent
+    LLVMGetParamTypes LLVMGetPointerAddressSpace LLVMGetReturnType LLVMGetSection
+    LLVMGetStringAttributeAtIndex LLVMGetStringAttributeValue LLVMGetStructElementTypes
+    LLVMGetSubprogram LLVMGetTarget LLVMGetTargetFromTriple LLVMGetTypeAttributeValue
+    LLVMGetTypeKind LLVMGetUndef LLVMGetUser LLVMGetValueContext LLVMGetValueName2
+    LLVMGetVectorSize LLVMGlobalCopyAllMetadata LLVMGlobalGetValueType LLVMGlobalSetMetadata
+    LLVMInitializeNVPTXAsmPrinter LLVMInitializeNVPTXTarget LLVMInitializeNVPTXTargetInfo
+    LLVMInitializeNVPTXTargetMC LLVMInsertIntoBuilder LLVMInstallFatalErrorHandler
+    LLVMInstructionClone LLVMInstructionEraseFromParent LLVMInstructionSetDebugLoc
+    LLVMIntTypeInContext LLVMIsAAddrSpaceCastInst LLVMIsAArgument LLVMIsACallInst LLVMIsAConstant
+    LLVMIsAConstantArray LLVMIsAConstantDataArray LLVMIsAConstantExpr LLVMIsAConstantInt
+    LLVMIsAConstantStruct LLVMIsAConstantVector LLVMIsAFunction LLVMIsAGetElementPtrInst
+    LLVMIsAGlobalAlias LLVMIsAGlobalObject LLVMIsAGlobalValue LLVMIsAGlobalVariable
+    LLVMIsAInlineAsm LLVMIsAInstruction LLVMIsAUndefValue LLVMIsAUser LLVMIsAtomicSingleThread
+    LLVMIsConstantString LLVMIsDeclaration LLVMIsThreadLocal LLVMLinkModules2 LLVMMDNodeInContext2
+    LLVMMDStringInContext2 LLVMMetadataAsValue LLVMModuleCreateWithNameInContext
+    LLVMOffsetOfElement LLVMParseCommandLineOptions LLVMParseIRInContext LLVMPointerTypeInContext
+    LLVMPositionBuilderAtEnd LLVMPositionBuilderBefore LLVMPrintModuleToString
+    LLVMPrintTypeToString LLVMRemoveCallSiteStringAttribute LLVMRemoveStringAttributeAtIndex
+    LLVMReplaceAllUsesWith LLVMRunFunctionPassManager LLVMRunPasses LLVMRunPassesOnFunction
+    LLVMSetAlignment LLVMSetCmpXchgFailureOrdering LLVMSetCmpXchgSuccessOrdering LLVMSetComdat
+    LLVMSetDataLayout LLVMSetFastMathFlags LLVMSetFunctionCallConv LLVMSetInitializer
+    LLVMSetInstructionCallConv LLVMSetLinkage LLVMSetModuleInlineAsm2 LLVMSetOperand
+    LLVMSetOrdering LLVMSetTarget LLVMSetValueName2 LLVMSetVisibility LLVMStripModuleDebugInfo
+    LLVMTargetMachineEmitToMemoryBuffer LLVMTypeIsSized LLVMTypeOf LLVMValueAsMetadata
+    LLVMValueMetadataEntriesGetKind LLVMValueMetadataEntriesGetMetadata LLVMVerifyModule
+    LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
+}

@@ -1,0 +1,136 @@
+//! Asks LLVM whether the target has each special operation, by compiling one of each.
+//!
+//! The back end's only way to say no is a fatal error. Asking first, on a thread that can be
+//! abandoned, lets us raise the PTX version or name the architecture that would do, with no table
+//! to keep.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::llvm::{Backend, Builder, Context, Effort, Instruction, Module, Opcode, TypeKind, Value, guard};
+use crate::program::{Locator, Program};
+use crate::target::{Arch, Request, Target, known_architectures, known_versions};
+
+/// What nearly every kernel uses, and every architecture has.
+const UNIVERSAL: [&str; 6] = [
+    "llvm.nvvm.read.ptx.sreg.tid.",
+    "llvm.nvvm.read.ptx.sreg.ntid.",
+    "llvm.nvvm.read.ptx.sreg.ctaid.",
+    "llvm.nvvm.read.ptx.sreg.nctaid.",
+    "llvm.nvvm.barrier0",
+    "llvm.nvvm.barrier.cta.sync.aligned.all",
+];
+
+/// Returns `target` with the PTX version that the operations need.
+pub(super) fn for_operations<'c>(
+    program: &Program<'c>,
+    locator: &Locator<'_, 'c>,
+    request: &Request,
+    mut target: Target,
+) -> Result<Target> {
+    let (context, operations) = (program.module.context, special_operations(&program.module));
+    let samples = operations.values().map(|sites| sites[0]);
+    if operations.is_empty() || Probe::new(context, samples).compiles(target) {
+        return Ok(target);
+    }
+
+    let (versions, mut errors) = (known_versions(context.backend), Vec::new());
+    let newest = versions.last().copied().unwrap_or(target.ptx);
+    for ((what, _immediates), sites) in operations {
+        let probe = Probe::new(context, [sites[0]]);
+        if probe.compiles(target) {
+            continue;
+        }
+        let users = locator.at(sites);
+        let fails = |&ptx: &_| ptx <= target.ptx || !probe.compiles(Target { ptx, ..target });
+        if let Some(&needed) = versions.get(versions.partition_point(fails)) {
+            match request.raise(target, needed, || (what, users)) {
+                Ok(raised) => target = raised,
+                Err(error) => errors.push(error),
+            }
+            continue;
+        }
+        // If none will do, the fault may be the probe's. The real compilation has the last word.
+        let mut others = nearest_first(context.backend, target.arch);
+        if let Some(remedy) = others.find(|&arch| probe.compiles(Target { arch, ptx: newest })) {
+            let (arch, remedy) = (target.arch.to_string(), remedy.to_string());
+            errors.push(Error::ArchLacks { what, arch, remedy, users });
+        }
+    }
+    Error::all(errors).map(|()| target)
+}
+
+/// The later architectures in order, then the earlier ones backwards.
+fn nearest_first(backend: &Backend, arch: Arch) -> impl Iterator<Item = Arch> {
+    let (later, earlier): (Vec<_>, Vec<_>) = known_architectures(backend).into_iter().partition(|&it| it > arch);
+    later.into_iter().chain(earlier.into_iter().rev())
+}
+
+/// What an operation is called, and the constants that select among its forms.
+type Operation = (String, Vec<Option<u64>>);
+
+fn special_operations<'c>(module: &Module<'c>) -> BTreeMap<Operation, Vec<Instruction<'c>>> {
+    let mut operations = BTreeMap::<_, Vec<_>>::new();
+    for intrinsic in module.functions().filter(|function| function.is_intrinsic()) {
+        let name = intrinsic.name();
+        let is_special = name.starts_with("llvm.nvvm.") || name.starts_with("llvm.stack");
+        if !is_special || UNIVERSAL.iter().any(|start| name.starts_with(start)) {
+            continue;
+        }
+        for call in intrinsic.calls() {
+            let arguments = call.arguments().into_iter().enumerate();
+            let immediates = arguments.filter(|&(index, _)| intrinsic.parameter_attributes(index).has("immarg"));
+            let immediates = immediates.map(|(_, argument)| argument.as_integer()).collect();
+            operations.entry((format!("`{name}`"), immediates)).or_default().push(*call);
+        }
+    }
+    for instruction in module.instructions() {
+        let what = match instruction.opcode() {
+            Opcode::Alloca if instruction.is_dynamic_alloca() => "a stack allocation of run-time size",
+            Opcode::AtomicRmw | Opcode::CmpXchg if module.size_of(instruction.operand(1).ty()) > 8 => "a 128-bit atomic",
+            _ => continue,
+        };
+        operations.entry((what.into(), Vec::new())).or_default().push(instruction);
+    }
+    operations
+}
+
+/// The bitcode of a module with one function for each of some instructions.
+struct Probe {
+    backend: &'static Backend,
+    bitcode: Arc<[u8]>,
+}
+
+impl Probe {
+    fn new<'c>(context: &'c Context, samples: impl IntoIterator<Item = Instruction<'c>>) -> Self {
+        let module = context.empty_module();
+        let is_metadata = |operand: Value| operand.ty().kind() == TypeKind::Other;
+        for (index, sample) in samples.into_iter().filter(|it| !it.operands().any(is_metadata)).enumerate() {
+            let callee = sample.as_call().and_then(|call| call.callee().as_function());
+            let inputs = sample.as_call().map_or_else(|| sample.operands().collect(), |call| call.arguments());
+            let function = module.add_function(&format!("probe{index}"), sample.ty().function(inputs.iter().map(|it| it.ty())));
+            let choose = |(input, parameter): (Value<'c>, _)| if input.as_integer().is_some() { input } else { parameter };
+            let operands: Vec<_> = inputs.into_iter().zip(function.parameters()).map(choose).collect();
+
+            let builder = Builder::append(context, function);
+            let result = match callee {
+                Some(callee) => builder.call(module.declare(&callee.name(), callee.value_type()), &operands).value(),
+                None => builder.copy(sample, &operands),
+            };
+            builder.ret(result);
+        }
+        Self { backend: context.backend, bitcode: module.to_bitcode().into() }
+    }
+
+    fn compiles(&self, target: Target) -> bool {
+        let (backend, bitcode) = (self.backend, self.bitcode.clone());
+        let compile = move || {
+            let _activity = guard::activity(format!("asking what {} has", target.arch));
+            let context = Context::new(backend);
+            let module = context.parse(&bitcode, "probe");
+            module.and_then(|module| target.machine(backend, Effort::None).emit_ptx(&module)).is_ok()
+        };
+        guard::attempt(compile) == Some(true)
+    }
+}

@@ -1,0 +1,62 @@
+//! Expands `@file` as rustc writes it: one argument a line, with `\` before each `\` and space.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+
+const MAX_DEPTH: usize = 16;
+/// For all response files together, so that nesting cannot multiply it.
+const MAX_SIZE: u64 = 16 << 20;
+
+#[derive(Default)]
+pub(super) struct Expanded {
+    pub(super) arguments: Vec<OsString>,
+    pub(super) files: Vec<PathBuf>,
+    size: u64,
+}
+
+pub(super) fn expand(arguments: impl IntoIterator<Item = OsString>) -> Result<Expanded> {
+    let mut expanded = Expanded::default();
+    arguments.into_iter().try_for_each(|argument| expanded.push(argument, 0))?;
+    Ok(expanded)
+}
+
+impl Expanded {
+    fn push(&mut self, argument: OsString, depth: usize) -> Result<()> {
+        let Some(path) = argument.as_bytes().strip_prefix(b"@") else {
+            self.arguments.push(argument);
+            return Ok(());
+        };
+        let path = Path::new(OsStr::from_bytes(path));
+        let refuse = |why| Error::Usage(format!("response file {}: {why}", path.display()));
+        if depth == MAX_DEPTH {
+            return Err(refuse(format!("nested more than {MAX_DEPTH} deep; does it name itself?")));
+        }
+
+        let mut text = Vec::new();
+        let read = |file: File| file.take(MAX_SIZE - self.size + 1).read_to_end(&mut text);
+        self.size += File::open(path).and_then(read).map_err(|it| refuse(it.to_string()))? as u64;
+        if self.size > MAX_SIZE {
+            return Err(refuse(format!("over the limit of {} MiB", MAX_SIZE >> 20)));
+        }
+        self.files.push(path.to_owned());
+        lines(&text).try_for_each(|argument| self.push(argument, depth + 1))
+    }
+}
+
+fn lines(text: &[u8]) -> impl Iterator<Item = OsString> {
+    text.split(|&byte| byte == b'\n')
+        .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+        .filter(|line| !line.trim_ascii().is_empty())
+        .map(unescape)
+}
+
+fn unescape(line: &[u8]) -> OsString {
+    let mut bytes = line.iter().copied();
+    let next = || bytes.next().map(|byte| if byte == b'\\' { bytes.next().unwrap_or(byte) } else { byte });
+    OsString::from_vec(std::iter::from_fn(next).collect())
+}

@@ -1,0 +1,90 @@
+//! Optimises and compiles the program in parts, each on a thread and in a context of its own.
+
+mod partition;
+
+use rustc_hash::FxHashSet;
+
+use partition::{Part, Partition};
+
+use crate::error::{Error, Result};
+use crate::llvm::{Backend, Context, Linkage, Machine, Module, guard};
+use crate::lower::{self, Lowering};
+use crate::optimize;
+use crate::program::{DebugInfo, Program};
+use crate::ptx::{self, Piece, Ptx};
+use crate::target::Target;
+use crate::workers::Workers;
+
+pub(crate) struct Compiler<'a> {
+    pub(crate) backend: &'static Backend,
+    pub(crate) target: Target,
+    pub(crate) lowering: Lowering<'a>,
+    pub(crate) debug_info: DebugInfo,
+}
+
+/// The module as the back end gets it.
+pub(crate) struct Ir {
+    pub(crate) text: Vec<u8>,
+    pub(crate) bitcode: Vec<u8>,
+}
+
+impl Compiler<'_> {
+    /// The result depends on the program alone, never on the number of threads.
+    pub(crate) fn compile(&self, program: &Program<'_>, workers: &Workers) -> Result<Ptx> {
+        let module = &program.module;
+        let Partition { parts, names } = Partition::of(program);
+        let pieces = match &parts[..] {
+            [whole] => vec![self.compile_part(module, whole, &names)?],
+            _ => {
+                let bitcode = partition::share(module, &parts);
+                // The largest go first, so that no thread is left with one at the end.
+                let mut queue = Vec::from_iter(&parts);
+                queue.sort_by_key(|part| std::cmp::Reverse(part.weight));
+                let mut pieces = workers.map(&queue, |part| {
+                    let context = Context::new(self.backend);
+                    let module = part.extract(&context, &bitcode)?;
+                    Ok((part.number, self.compile_part(&module, part, &names)?))
+                }).into_iter().collect::<Result<Vec<_>>>()?;
+                pieces.sort_by_key(|&(number, _)| number);
+                pieces.into_iter().map(|(_, piece)| piece).collect()
+            }
+        };
+        Ok(ptx::join(pieces, program, self.target))
+    }
+
+    /// For `--emit=llvm-ir`: a copy of the program that goes through the parts' passes whole.
+    pub(crate) fn final_ir(&self, program: &Program<'_>) -> Result<Ir> {
+        let module = program.module.clone();
+        self.finish(&module, &self.machine(), "the program")?;
+        module.set_assembly(program.assembly.text());
+        Ok(Ir { text: module.to_text(), bitcode: module.to_bitcode() })
+    }
+
+    fn machine(&self) -> Machine {
+        self.target.machine(self.backend, optimize::effort(self.lowering.options.level, self.debug_info))
+    }
+
+    fn finish(&self, module: &Module<'_>, machine: &Machine, description: &str) -> Result<()> {
+        let _activity = guard::activity(format!("optimising {description}"));
+        optimize::functions(module, machine, self.target.arch, self.lowering.options.level);
+        self.lowering.after_optimising(module)?;
+        module.run("elim-avail-extern,globaldce");
+        Ok(())
+    }
+
+    fn compile_part(&self, module: &Module<'_>, part: &Part, names: &FxHashSet<String>) -> Result<Piece> {
+        let machine = self.machine();
+        self.finish(module, &machine, &part.description)?;
+
+        let activity = format!("generating code for {}", part.description);
+        let _activity = guard::activity(&activity);
+        // Another part may have made a table or imported a routine of the same name.
+        for global in module.globals().filter(|it| it.linkage() == Linkage::Local && !names.contains(&it.name())) {
+            let is_taken = |name: &str| names.contains(name) || module.global(name).is_some();
+            global.set_name(&lower::spell(&format!("{}.part{}", global.name(), part.number), is_taken));
+        }
+        lower::break_cycles(module);
+        let text = machine.emit_ptx(module).map_err(|cause| Error::llvm(&activity, cause))?;
+        Ok(Piece::parse(&text, self.debug_info))
+    }
+}

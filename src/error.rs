@@ -1,0 +1,168 @@
+//! Every way in which a link fails. A message says what is wrong, where, and what to do.
+
+use std::fmt;
+use std::io;
+use std::path::PathBuf;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) const NO_LIBDEVICE: &str =
+    "it is in libdevice, which was not found: set CUDA_PATH to the CUDA toolkit, or pass --libdevice";
+
+/// Why a link failed. Symbol names in it are demangled.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\nerror: "))]
+    Several(Vec<Error>),
+    #[error("{0}")]
+    Usage(String),
+
+    // The environment.
+    #[error("{0}\n  help: pass --libllvm with the libLLVM.so of a Rust toolchain, or put rustc on PATH")]
+    NoLlvm(String),
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+    #[error("cannot find {tool}, which {purpose} needs\n  help: install the CUDA toolkit, and set CUDA_PATH to it")]
+    NoTool { tool: &'static str, purpose: &'static str },
+    #[error("{} failed: {message}", tool.display())]
+    Tool { tool: PathBuf, message: String },
+
+    // Files.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("{input}: {fault}")]
+    Input { input: String, fault: InputFault },
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("the output {} is also an input\n  help: choose another path for it", .0.display())]
+    OutputIsInput(PathBuf),
+
+    // Symbols.
+    #[error("undefined symbol `{symbol}`{users}\n  help: {help}")]
+    Undefined { symbol: String, users: Uses, help: String },
+    #[error("exported symbol `{symbol}` is not defined by any input\n  help: {help}")]
+    UndefinedExport { symbol: String, help: String },
+    #[error("duplicate symbol `{symbol}`\n  defined in {first}\n  and in {second}\n  help: rename or remove one, or make one weak")]
+    Duplicate { symbol: String, first: String, second: String },
+    #[error("`{0}` is not a name that PTX can spell\n  help: use only ASCII letters, digits, `_` and `$`, start with a letter, and avoid PTX's reserved words")]
+    Unspellable(String),
+    #[error("`{callee}` is called with the wrong signature\n  defined as {defined}\n  called as {called}{users}\n  help: make the `extern` declaration match the definition")]
+    Signature { callee: String, defined: String, called: String, users: Uses },
+
+    // The target.
+    #[error("unknown architecture `{name}`\n  help: {help}")]
+    UnknownArch { name: String, help: String },
+    #[error("unknown target feature `{0}`\n  help: the features are +ptxNN and +sm_NN, as `rustc --target nvptx64-nvidia-cuda --print target-features` lists them")]
+    UnknownFeature(String),
+    #[error("the feature +{feature} contradicts the architecture {arch}\n  help: pass -Ctarget-cpu={feature}, or drop the feature")]
+    Contradiction { feature: String, arch: String },
+    #[error("{what} needs PTX {needed}, but {asked} was asked for{users}\n  help: pass -Ctarget-feature=+{feature}, or ask for no version")]
+    PtxTooOld { what: String, needed: String, asked: String, feature: String, users: Uses },
+    #[error("{what} is not available on {arch}{users}\n  help: pass -Ctarget-cpu={remedy}")]
+    ArchLacks { what: String, arch: String, remedy: String, users: Uses },
+
+    // The program.
+    #[error("{what}{users}\n  help: {help}")]
+    Unsupported { what: String, users: Uses, help: &'static str },
+    #[error("{owner} needs {size} bytes of {memory}, but {arch} allows {limit}{}\n  help: {help}", parts.iter().map(|(name, size)| format!("\n  {size:>8} `{name}`")).collect::<String>())]
+    TooLarge {
+        owner: String,
+        memory: &'static str,
+        size: u64,
+        limit: u64,
+        arch: String,
+        parts: Box<[(String, u64)]>,
+        help: &'static str,
+    },
+    #[error("kernel `{kernel}` has bad launch bounds: {fault}\n  help: write #[unsafe(link_section = \".kernel:max_threads=256,min_blocks=2,max_registers=64\")], with any of the keys")]
+    LaunchBounds { kernel: String, fault: String },
+    #[error("LLVM failed while {activity}: {message}")]
+    Llvm { activity: String, message: String },
+}
+
+impl Error {
+    /// 2 for a wrong command line, else 1.
+    pub fn exit_status(&self) -> u8 {
+        if matches!(self, Self::Usage(_)) { 2 } else { 1 }
+    }
+
+    /// Fails with all the errors, if there are any.
+    pub(crate) fn all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
+        let errors = Vec::from_iter(errors);
+        if errors.is_empty() { Ok(()) } else { Err(Self::Several(errors)) }
+    }
+
+    /// For a routine that the linker itself calls.
+    pub(crate) fn missing_routine(routine: &str, has_library: bool) -> Self {
+        let help = match (routine.starts_with("__nv_"), has_library) {
+            (true, false) => NO_LIBDEVICE,
+            (true, true) => "this libdevice lacks it; link without --math=libdevice",
+            (false, false) => "it is in compiler_builtins: pass that rlib, or run `rustup target add nvptx64-nvidia-cuda`",
+            (false, true) => "this compiler_builtins lacks it; use a newer toolchain, or --math=libdevice",
+        };
+        Self::Undefined { symbol: routine.into(), users: Uses::default(), help: help.into() }
+    }
+
+    pub(crate) fn llvm(activity: impl Into<String>, refusal: impl fmt::Display) -> Self {
+        let message = crate::symbol::demangle_within(&refusal.to_string());
+        Self::Llvm { activity: activity.into(), message }
+    }
+}
+
+/// What is wrong with a file or an archive member.
+#[derive(Debug, thiserror::Error)]
+pub enum InputFault {
+    #[error("it is not a regular file")]
+    NotAFile,
+    #[error("it is empty\n  help: rebuild it")]
+    Empty,
+    #[error("it is over the limit of {0} GiB for an input")]
+    TooLarge(u64),
+    #[error("it is a thin archive, which holds only the paths of its members\n  help: pass the members, or make the archive without `ar -T`")]
+    Thin,
+    #[error("it is truncated or damaged: {0}\n  help: rebuild it")]
+    Damaged(String),
+    #[error("it is not LLVM bitcode, LLVM IR or an archive")]
+    Unrecognised,
+    #[error("it is not valid LLVM IR: {0}")]
+    NotIr(String),
+    #[error("it was built for {0}, not for the GPU\n  help: build it with --target nvptx64-nvidia-cuda")]
+    Foreign(String),
+    #[error("it is bitcode from LLVM {producer}, newer than LLVM {reader} in {}\n  help: link with the toolchain that built it, or pass that toolchain's --libllvm", library.display())]
+    TooNew { producer: String, reader: String, library: PathBuf },
+}
+
+/// Where the program uses something, as the lines that follow an error's first.
+#[derive(Debug, Default)]
+pub struct Uses(pub(crate) Vec<Use>);
+
+#[derive(Debug)]
+pub(crate) struct Use {
+    /// A function or static.
+    pub(crate) user: String,
+    pub(crate) input: Option<String>,
+    pub(crate) location: Option<(String, u32)>,
+    pub(crate) kernel: Option<String>,
+}
+
+impl fmt::Display for Uses {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 5;
+        for Use { user, input, location, kernel } in self.0.iter().take(SHOWN) {
+            write!(f, "\n  referenced by `{user}`")?;
+            if let Some(input) = input {
+                write!(f, " ({input})")?;
+            }
+            if let Some((file, line)) = location {
+                write!(f, " at {file}:{line}")?;
+            }
+            if let Some(kernel) = kernel {
+                write!(f, "\n  reached from kernel `{kernel}`")?;
+            }
+        }
+        match self.0.len().saturating_sub(SHOWN) {
+            0 => Ok(()),
+            hidden => write!(f, "\n  and by {hidden} more"),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Safe wrappers over inkwell and llvm-sys. Every `unsafe` that touches LLVM lives here.
+//!
+//! inkwell owns contexts, modules and target machines. Values and types are our own handles,
+//! because inkwell's switch on enums that LLVM renumbers between releases.
+//!
+//! A handle is a typed pointer that borrows its context. It is made only from a pointer that LLVM
+//! returned, after a check of its kind, and "the handle is live" in a safety comment rests on that.
+//! The one rule that the borrow checker cannot hold callers to, here as in inkwell: drop a handle
+//! once its value is erased, or its module is linked away or run through passes.
+
+mod attribute;
+mod backend;
+mod builder;
+mod context;
+mod global;
+pub(crate) mod guard;
+mod instruction;
+mod machine;
+mod module;
+mod types;
+mod value;
+
+use std::ffi::{CStr, c_char};
+
+pub(crate) use attribute::Attributes;
+pub(crate) use backend::{Backend, TRIPLE};
+pub(crate) use builder::{Builder, Cast};
+pub(crate) use context::Context;
+pub(crate) use global::{Function, Global, Linkage, Variable};
+pub(crate) use instruction::{Call, Instruction, Opcode, Ordering};
+pub(crate) use machine::{Effort, Machine};
+pub(crate) use module::Module;
+pub(crate) use types::{AddressSpace, Type, TypeKind};
+pub(crate) use value::Value;
+
+/// What LLVM said when it refused to do something.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.trim_end())]
+pub(crate) struct Refusal(String);
+
+/// The name of values that need none.
+const UNNAMED: *const c_char = c"".as_ptr();
+
+/// Copies text that LLVM owns.
+///
+/// # Safety
+///
+/// Unless `length` is 0, `start` must point to that many bytes.
+unsafe fn copy_text(start: *const c_char, length: usize) -> String {
+    if length == 0 {
+        return String::new();
+    }
+    // SAFETY: the caller vouches for the range.
+    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) }).into()
+}
+
+/// Copies and frees text that LLVM allocated for us.
+///
+/// # Safety
+///
+/// `message` must be a C string that `LLVMDisposeMessage` may free.
+unsafe fn take_message(message: *mut c_char) -> String {
+    // SAFETY: the caller vouches for the string, and it is not used after it is freed.
+    unsafe {
+        let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+        llvm_sys::core::LLVMDisposeMessage(message);
+        text
+    }
+}
+
+/// Walks one of LLVM's linked lists. It reads one element ahead, so the current one may be erased.
+///
+/// # Safety
+///
+/// `first` must be null or live, and `next` must be the list's own successor function.
+unsafe fn walk<T>(
+    first: *mut T,
+    next: unsafe extern "C" fn(*mut T) -> *mut T,
+) -> impl Iterator<Item = *mut T> {
+    let present = |element: *mut T| (!element.is_null()).then_some(element);
+    // SAFETY: each element came from `first` or from `next`.
+    std::iter::successors(present(first), move |&at| present(unsafe { next(at) }))
+}

@@ -1,0 +1,43 @@
+//! `sym` operands of `asm!`, which NVPTX cannot print. The name goes into the template instead.
+
+use crate::llvm::{Call, Linkage, Module, Value};
+
+pub(super) fn substitute(module: &Module<'_>) {
+    for call in module.instructions().filter_map(|instruction| instruction.as_call()) {
+        substitute_in(call);
+    }
+}
+
+fn substitute_in(call: Call<'_>) {
+    let Some(asm) = call.callee().as_inline_asm() else { return };
+    let (mut template, constraints) = (asm.template(), asm.constraints());
+    let mut constraints: Vec<_> = constraints.split(',').collect();
+
+    // Operands are numbered as their constraints are. All but direct outputs take an argument.
+    let takes_argument = |it: &str| !it.starts_with('~') && (!it.starts_with('=') || it.contains('*'));
+    let numbers: Vec<_> = (0..constraints.len()).filter(|&it| takes_argument(constraints[it])).collect();
+    let mut changed = false;
+    for (number, argument) in numbers.into_iter().zip(call.arguments()) {
+        let base = std::iter::successors(Some(argument), |pointer| pointer.base_pointer()).last();
+        let Some(symbol) = base.and_then(Value::as_global).filter(|_| constraints[number] == "s") else {
+            continue;
+        };
+        template = fill(&template, number, &symbol.name().replace('$', "$$"));
+        // The text now depends on the symbol's name and form, so the optimiser may change neither.
+        symbol.set_linkage(Linkage::Strong);
+        // The operand stays as an unused register, which keeps the other operands' numbers and
+        // the symbol's declaration. ptxas drops the move.
+        constraints[number] = "l";
+        changed = true;
+    }
+    if changed {
+        call.set_callee(*asm.with_text(&template, &constraints.join(",")));
+    }
+}
+
+/// Replaces `${number}` and `${number:modifier}`, as rustc writes them. `$$` is a literal `$`.
+fn fill(template: &str, number: usize, name: &str) -> String {
+    let forms = [format!("${{{number}}}"), format!("${{{number}:c}}")];
+    let fill_run = |run: &str| forms.iter().fold(run.to_owned(), |run, form| run.replace(form, name));
+    template.split("$$").map(fill_run).collect::<Vec<_>>().join("$$")
+}

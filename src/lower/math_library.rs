@@ -1,0 +1,101 @@
+//! Chooses the routine for each math operation, and sends the program's own calls there too.
+
+use super::math::Math;
+use super::define;
+use crate::llvm::{Function, Linkage, Module, Type, TypeKind};
+use crate::options::{self, Options};
+use crate::symbol::{ROUTINE_SUFFIX, rust_path};
+
+/// IEEE 754 fixes these to the last bit, and the hardware does them. Each has an intrinsic.
+const EXACT: [&str; 10] =
+    ["sqrt", "fma", "floor", "ceil", "trunc", "round", "roundeven", "rint", "fabs", "copysign"];
+
+/// What the hardware approximates for `f32`, in `routines.ll`.
+const APPROXIMATED: [&str; 10] =
+    ["sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "pow"];
+
+/// The rest of what libdevice computes from floats alone.
+const ALSO_IN_LIBDEVICE: [&str; 20] = [
+    "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "expm1",
+    "log1p", "cbrt", "hypot", "erf", "erfc", "tgamma", "lgamma", "fmod", "remainder",
+];
+
+/// Where inexact operations go. By default, to `compiler_builtins`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Provider {
+    approximate: bool,
+    libdevice: bool,
+}
+
+impl From<&Options> for Provider {
+    fn from(options: &Options) -> Self {
+        Self { approximate: options.floats.approximate, libdevice: options.math == options::Math::Libdevice }
+    }
+}
+
+/// The name to call for a C operation, given without its `f`, on `f32` or `f64`.
+pub(super) fn routine(operation: &str, ty: Type<'_>, provider: Provider) -> String {
+    let is_single = ty.kind() == TypeKind::F32;
+    let f = if is_single { "f" } else { "" };
+    let in_libdevice = APPROXIMATED.contains(&operation) || ALSO_IN_LIBDEVICE.contains(&operation);
+    match operation {
+        _ if EXACT.contains(&operation) => format!("llvm.{operation}.f{}", if is_single { 32 } else { 64 }),
+        _ if provider.approximate && is_single && APPROXIMATED.contains(&operation) => {
+            format!("__ptx_fast_{operation}f{ROUTINE_SUFFIX}")
+        }
+        _ if provider.libdevice && in_libdevice => {
+            format!("__nv_{operation}{f}{ROUTINE_SUFFIX}")
+        }
+        "exp10" | "modf_fraction" => format!("__ptx_{operation}{f}{ROUTINE_SUFFIX}"),
+        "powi" => format!("__powi{}f2{ROUTINE_SUFFIX}", if is_single { 's' } else { 'd' }),
+        _ => format!("{operation}{f}{ROUTINE_SUFFIX}"),
+    }
+}
+
+/// Replaces the software routines that the hardware, or the chosen library, does better.
+pub(super) fn substitute(module: &Module<'_>, provider: Provider) {
+    let math = Math { module, provider };
+    for function in module.functions().collect::<Vec<_>>() {
+        let Some((operation, ty)) = recognise(function) else { continue };
+        let operations = if operation == "sincos" { vec!["sin", "cos"] } else { vec![&*operation] };
+        let chosen = routine(operations[0], ty, provider);
+        if !["llvm.", "__nv_", "__ptx_fast_"].iter().any(|library| chosen.starts_with(library)) {
+            continue;
+        }
+        let signature = function.value_type();
+        let substitute = define(module, signature, |builder, parameters| {
+            let results: Vec<_> = operations.iter().map(|it| math.compute(builder, it, parameters)).collect();
+            match results[..] {
+                [only] => only,
+                _ => builder.compose(signature.result(), results),
+            }
+        });
+        substitute.attributes().add("alwaysinline");
+        function.hand_over_to(*substitute);
+    }
+}
+
+/// The operation and float type of an undefined C routine, or of a function of the `libm` crate
+/// or of the copy of it in `compiler_builtins`. A user's own definition is neither.
+fn recognise(function: Function<'_>) -> Option<(String, Type<'_>)> {
+    let signature = function.value_type();
+    let parameters = signature.parameters();
+    let ty = *parameters.first().filter(|ty| matches!(ty.kind(), TypeKind::F32 | TypeKind::F64))?;
+    let name = match rust_path(&function.name()) {
+        Some(path) if function.linkage() == Linkage::Local => {
+            let homes = ["libm::math::", "compiler_builtins::math::libm_math::"];
+            let (_module, name) = homes.iter().find_map(|home| path.strip_prefix(home))?.split_once("::")?;
+            name.to_owned()
+        }
+        None if function.is_declaration() => function.name(),
+        _ => return None,
+    };
+    let operation = if ty.kind() == TypeKind::F32 { name.strip_suffix('f')? } else { &name };
+    let arity = match operation {
+        "fma" => 3,
+        "copysign" | "pow" | "atan2" | "hypot" | "fmod" | "remainder" => 2,
+        _ => 1,
+    };
+    let results = if operation == "sincos" { signature.result().fields() } else { vec![signature.result(); 2] };
+    (parameters == vec![ty; arity] && results == [ty; 2]).then(|| (operation.to_owned(), ty))
+}

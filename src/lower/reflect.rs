@@ -1,0 +1,34 @@
+//! Answers the questions that libdevice asks through `__nvvm_reflect`.
+//!
+//! LLVM's own pass answers 0 to those it has no answer for, which makes `__nv_sqrtf` approximate.
+
+use rustc_hash::FxHashSet;
+
+use crate::llvm::{Module, Value};
+use crate::options::Floats;
+use crate::target::Arch;
+
+pub(super) fn resolve(module: &Module<'_>, arch: Arch, floats: Floats) {
+    let reflectors = ["__nvvm_reflect", "llvm.nvvm.reflect"].map(|name| module.global(name)?.as_function());
+    let mut askers = FxHashSet::default();
+    for call in reflectors.into_iter().flatten().flat_map(|function| function.calls()) {
+        let Some(question) = call.arguments().first().copied().and_then(text_at) else { continue };
+        let answer = match question.trim_end_matches('\0') {
+            "__CUDA_ARCH" => arch.number * 10,
+            "__CUDA_FTZ" => floats.flush_to_zero.into(),
+            "__CUDA_PREC_SQRT" | "__CUDA_PREC_DIV" => (!floats.approximate).into(),
+            _ => 0,
+        };
+        askers.insert(call.function());
+        call.replace_with(Value::integer(call.ty(), answer.into()));
+    }
+    // The branches not taken may hold instructions that the architecture lacks.
+    for function in module.functions().filter(|function| askers.contains(function)) {
+        function.run("sroa,sccp,simplifycfg");
+    }
+}
+
+fn text_at(pointer: Value<'_>) -> Option<String> {
+    let base = std::iter::successors(Some(pointer), |pointer| pointer.base_pointer()).last()?;
+    base.as_variable()?.initializer()?.as_text()
+}

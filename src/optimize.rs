@@ -1,0 +1,79 @@
+//! What the optimiser runs.
+//!
+//! rustc has optimised each crate, so what is left to gain comes from inlining across them.
+//! The work is split in two. [`whole_program`] makes the decisions that need every function, and
+//! does little else. [`functions`] then cleans up after them, and runs on all parts at once.
+
+use std::ffi::CStr;
+
+use crate::llvm::{Effort, Machine, Module, TypeKind, guard};
+use crate::lower;
+use crate::options::{Level, Options};
+use crate::program::{DebugInfo, Program};
+use crate::target::{Arch, Target};
+
+const WHOLE_PROGRAM: &str = "\
+    function(nvvm-intr-range),ipsccp,globalopt,deadargelim,globaldce,\
+    cgscc(devirt<4>(inline,function-attrs,argpromotion,function(sroa,early-cse,simplifycfg))),\
+    deadargelim,globalopt,globaldce,constmerge";
+
+const SIMPLIFY: &str = "\
+    sroa,early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg,\
+    instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm,simple-loop-unswitch),\
+    loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse,adce";
+
+const FINISH: &str = "\
+    loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),\
+    div-rem-pairs,simplifycfg<switch-to-lookup;hoist-common-insts;sink-common-insts>";
+
+/// LLVM's own options, which hold for the whole process.
+pub(crate) fn llvm_options(options: &Options) -> Vec<&'static CStr> {
+    // Strength reduction takes most of the back end's time on long functions, and gains nothing
+    // that ptxas does not. LLVM 20 and 21 lack the switch.
+    let mut arguments = vec![c"-opt-disable=slsr"];
+    if options.floats.approximate {
+        arguments.extend([c"-nvptx-prec-divf32=0", c"-nvptx-prec-sqrtf32=0"]);
+    }
+    arguments
+}
+
+pub(crate) fn whole_program(program: &mut Program<'_>, target: Target, options: &Options) {
+    let _activity = guard::activity("optimising the whole program");
+    let module = &program.module;
+    let size_attributes: &[_] = match options.level {
+        Level::None => return,
+        Level::Speed => &[],
+        Level::Size => &["optsize"],
+        Level::LeastSize => &["optsize", "minsize"],
+    };
+    let defined = module.functions().filter(|function| !function.is_declaration());
+    for attributes in defined.map(|function| function.attributes()).filter(|it| !it.has("optnone")) {
+        size_attributes.iter().for_each(|name| attributes.add(name));
+    }
+    target.machine(module.context.backend, Effort::Full).run(module, WHOLE_PROGRAM);
+    // The passes name what they create with dots.
+    lower::spell_names(program);
+}
+
+/// Optimises each function on its own.
+pub(crate) fn functions(module: &Module<'_>, machine: &Machine, arch: Arch, level: Level) {
+    if level == Level::None {
+        return;
+    }
+    let vectorize = if has_packed_floats(module, arch) { "slp-vectorizer,vector-combine," } else { "" };
+    machine.run(module, &format!("function({SIMPLIFY},{vectorize}{FINISH})"));
+}
+
+/// The vectoriser is slow, and PTX has packed arithmetic only for 16-bit floats and, from sm_100,
+/// for `f32`.
+fn has_packed_floats(module: &Module<'_>, arch: Arch) -> bool {
+    module.instructions().any(|instruction| match instruction.ty().kind() {
+        TypeKind::F16 | TypeKind::BF16 => true,
+        TypeKind::F32 => arch >= Arch::sm(100),
+        _ => false,
+    })
+}
+
+pub(crate) fn effort(level: Level, _debug_info: DebugInfo) -> Effort {
+    if level == Level::None { Effort::None } else { Effort::Full }
+}

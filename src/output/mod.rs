@@ -1,0 +1,55 @@
+//! Makes each kind of output, and writes it.
+
+mod files;
+mod machine_code;
+mod reports;
+
+use std::borrow::Cow;
+
+pub(crate) use files::check_destinations;
+pub use files::print;
+pub(crate) use reports::{Report, Reports};
+
+use crate::codegen::Ir;
+use crate::error::Result;
+use crate::llvm::guard;
+use crate::options::{Kind, Options};
+use crate::program::DebugInfo;
+use crate::target::Arch;
+use crate::workers::Workers;
+
+/// The link for one architecture.
+pub(crate) struct Linked {
+    pub(crate) arch: Arch,
+    pub(crate) ptx: String,
+    pub(crate) debug_info: DebugInfo,
+    /// If an output needs it.
+    pub(crate) ir: Option<Ir>,
+    pub(crate) report: Report,
+}
+
+/// `modules` is in order of architecture. Only a fatbin holds any but the newest.
+pub(crate) fn write(modules: &[Linked], options: &Options, workers: &Workers) -> Result<()> {
+    let _activity = guard::activity("writing the output");
+    let newest = modules.last().expect("there is always an architecture");
+    let ir = || newest.ir.as_ref().expect("it is kept when it is wanted");
+    let cubins = match options.wants(Kind::Cubin) || options.wants(Kind::Fatbin) {
+        true => machine_code::cubins(modules, options, workers)?,
+        false => Vec::new(),
+    };
+
+    let mut files = Vec::new();
+    for output in &options.outputs {
+        let contents: Cow<[u8]> = match output.kind {
+            Kind::Ptx => newest.ptx.as_bytes().into(),
+            Kind::LlvmIr => (&ir().text).into(),
+            Kind::LlvmBc => (&ir().bitcode).into(),
+            Kind::Cubin => (&cubins[0]).into(),
+            Kind::Fatbin => machine_code::fatbin(modules, &cubins)?.into(),
+            Kind::Map => newest.report.map.as_bytes().into(),
+        };
+        files.push((&output.destination, contents));
+    }
+    print(&newest.report.why_live)?;
+    files::write_all(&files)
+}

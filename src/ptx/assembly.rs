@@ -1,0 +1,42 @@
+//! The PTX that users wrote in `global_asm!`.
+
+use rustc_hash::FxHashMap;
+
+use super::syntax;
+use crate::llvm::AddressSpace;
+
+pub(crate) struct Assembly {
+    text: String,
+    symbols: FxHashMap<String, AddressSpace>,
+    has_kernel: bool,
+}
+
+impl Assembly {
+    pub(crate) fn new(text: String) -> Self {
+        let space = |sort| match sort {
+            ".shared" => AddressSpace::SHARED,
+            ".const" => AddressSpace::CONSTANT,
+            _ => AddressSpace::GENERIC,
+        };
+        let symbols = syntax::declarations(&text).map(|(name, sort)| (name.into(), space(sort))).collect();
+        let has_kernel = syntax::declarations(&text).any(|(_, sort)| sort == ".entry");
+        Self { text, symbols, has_kernel }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn has_kernel(&self) -> bool {
+        self.has_kernel
+    }
+
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        self.symbols.contains_key(name)
+    }
+
+    /// Where a symbol that the assembly declares lives, as IR would say it.
+    pub(crate) fn space_of(&self, name: &str) -> Option<AddressSpace> {
+        self.symbols.get(name).copied()
+    }
+}

@@ -1,0 +1,10 @@
+//! PTX as text. Every edit that the linker makes to LLVM's output is made here.
+
+mod assembly;
+mod join;
+mod piece;
+pub(crate) mod syntax;
+
+pub(crate) use assembly::Assembly;
+pub(crate) use join::{Ptx, join};
+pub(crate) use piece::{Item, ItemKind, Piece};

@@ -1,0 +1,145 @@
+//! Cuts the PTX of one part into its functions and statics.
+
+use rustc_hash::FxHashSet;
+
+use super::syntax;
+use crate::program::DebugInfo;
+
+/// What LLVM wrote for one part.
+#[derive(Default)]
+pub(crate) struct Piece {
+    pub(super) items: Vec<Item>,
+    /// The `.file` directives: a number, and the quoted path.
+    pub(super) files: Vec<(String, String)>,
+    /// The DWARF sections of a build with full debug info.
+    pub(super) dwarf: String,
+}
+
+/// One symbol's text, without the directive for its linkage.
+pub(crate) struct Item {
+    pub(crate) name: String,
+    pub(crate) kind: ItemKind,
+    pub(crate) text: String,
+    /// The words in it that may name other symbols.
+    pub(super) words: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ItemKind {
+    Kernel,
+    Function,
+    Static,
+    /// Declared here, and defined in another part or outside the module.
+    Extern,
+    /// All of the user's module-level assembly.
+    Assembly,
+}
+
+impl Piece {
+    pub(crate) fn parse(ptx: &str, debug_info: DebugInfo) -> Self {
+        let (mut piece, mut lines) = (Self::default(), ptx.split_inclusive('\n'));
+        let mut in_dwarf = false;
+        while let Some(line) = lines.next() {
+            let (word, rest) = first_word(line);
+            in_dwarf |= word == ".section";
+            match word {
+                ".file" => {
+                    let (number, path) = first_word(rest);
+                    piece.files.push((number.into(), path.into()));
+                }
+                _ if in_dwarf && debug_info == DebugInfo::Full => piece.dwarf += line,
+                _ if in_dwarf || word.is_empty() || word.starts_with("//") => {}
+                ".version" | ".target" | ".address_size" => {}
+                _ => piece.items.extend(Item::parse(line, &mut lines, debug_info)),
+            }
+        }
+        piece
+    }
+}
+
+impl Item {
+    pub(super) fn new(name: String, kind: ItemKind, text: String) -> Self {
+        let mut seen = FxHashSet::default();
+        let is_new = |word: &&str| !word.starts_with("$L__") && *word != name && seen.insert(word.to_string());
+        let words = syntax::names(&text).filter(is_new).map(String::from).collect();
+        Self { name, kind, text, words }
+    }
+
+    /// Reads up to the `;` of a declaration or the `}` of a body. LLVM's own forward declarations
+    /// give nothing, because the join makes those that its order needs.
+    fn parse<'p>(
+        first: &'p str,
+        lines: &mut impl Iterator<Item = &'p str>,
+        debug_info: DebugInfo,
+    ) -> Option<Self> {
+        let (linkage, rest) = first_word(first);
+        let has_linkage = matches!(linkage, ".visible" | ".extern" | ".weak" | ".common");
+        let mut text = format!("{}\n", if has_linkage { rest } else { first.trim() });
+        while !text.ends_with(";\n") && !text.ends_with("\n{\n") {
+            text += lines.next()?;
+        }
+        let (name, sort) = syntax::declarations(&text).next()?;
+        let name = name.to_owned();
+        let kind = match sort {
+            _ if linkage == ".extern" => ItemKind::Extern,
+            ".entry" | ".func" if text.ends_with(";\n") => return None,
+            ".entry" => ItemKind::Kernel,
+            ".func" => ItemKind::Function,
+            _ => ItemKind::Static,
+        };
+        match kind {
+            ItemKind::Kernel | ItemKind::Function => read_body(&mut text, lines, debug_info),
+            _ => text = mend_negative_offsets(&text),
+        }
+        Some(Self::new(name, kind, text))
+    }
+
+    /// The text that declares the symbol ahead of its definition, less the `;`.
+    pub(crate) fn declarator(&self) -> &str {
+        let before = |end| self.text.split_once(end).map(|(before, _)| before);
+        match self.kind {
+            // Launch bounds belong to the definition alone.
+            ItemKind::Kernel => self.text.split_inclusive(')').next(),
+            ItemKind::Function => before("\n{\n"),
+            _ => before(" = ").or(before(";")),
+        }
+        .unwrap_or(&self.text)
+    }
+}
+
+fn read_body<'p>(text: &mut String, lines: &mut impl Iterator<Item = &'p str>, debug_info: DebugInfo) {
+    // Only DWARF refers to these, and a label can change what ptxas makes of the code.
+    let is_dwarf_label = |line: &str| line.starts_with("$L__tmp") || line.starts_with("$L__func_");
+    let mut in_asm = false;
+    for line in lines {
+        match line {
+            "\t// begin inline asm\n" => in_asm = true,
+            "\t// end inline asm\n" => in_asm = false,
+            _ if !in_asm && debug_info == DebugInfo::Lines && is_dwarf_label(line) => continue,
+            _ => {}
+        }
+        text.push_str(line);
+        if !in_asm && line.trim_end() == "}" {
+            break;
+        }
+    }
+}
+
+/// LLVM 20 to 23 write `generic(a)-4` in an initialiser, where ptxas takes only `generic(a)+-4`.
+fn mend_negative_offsets(text: &str) -> String {
+    let mut mended = String::with_capacity(text.len());
+    for chunk in text.split_inclusive('-') {
+        match chunk.strip_suffix('-') {
+            Some(base) if base.bytes().last().is_some_and(|end| end == b')' || syntax::is_name_byte(end)) => {
+                mended.extend([base, "+-"]);
+            }
+            _ => mended += chunk,
+        }
+    }
+    mended
+}
+
+pub(super) fn first_word(line: &str) -> (&str, &str) {
+    let line = line.trim_ascii();
+    line.split_once([' ', '\t']).map_or((line, ""), |(word, rest)| (word, rest.trim_ascii_start()))
+}

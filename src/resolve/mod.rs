@@ -1,0 +1,144 @@
+//! Finds what the roots reach, and merges just that into one module.
+
+mod merge;
+mod resolver;
+
+use std::collections::BTreeMap;
+
+pub(crate) use resolver::Resolver;
+
+use crate::error::{Error, Result};
+use crate::graph::{Reference, references};
+use crate::input::{Inputs, Library};
+use crate::llvm::{Context, Global, Linkage, guard};
+use crate::options::{Level, Options};
+use crate::program::{DebugInfo, Program, Root};
+use crate::ptx::{Assembly, syntax};
+use crate::symbol::{DRIVER_FUNCTIONS, demangle, is_mangled};
+
+/// Afterwards every live symbol has one definition or none, and nothing dead is left.
+pub(crate) fn program<'c>(
+    context: &'c Context,
+    inputs: &'c Inputs,
+    options: &Options,
+) -> Result<Program<'c>> {
+    let _activity = guard::activity("resolving symbols");
+    let objects = inputs.program.iter().flat_map(|input| &input.objects);
+    let _cap = guard::cap_memory(objects.map(|object| object.bytes.len()).sum());
+
+    let mut resolver = Resolver::new(context);
+    inputs.program.iter().try_for_each(|input| resolver.read(input))?;
+    let assembly = Assembly::new(resolver.take_assembly());
+    let mut roots = mark_roots(&mut resolver, &assembly)?;
+    mark_rest(&mut resolver, inputs, options)?;
+
+    check_exports(&resolver, &assembly, options)?;
+    resolver.check_duplicates()?;
+    let exports = options.exports.iter().filter_map(|name| resolver.definition(name));
+    roots.extend(exports.map(|global| (global, Root::Exported)));
+    if options.exports.is_empty() {
+        let statics = resolver.live().filter(|&global| is_no_mangle_static(global));
+        roots.extend(statics.map(|global| (global, Root::Exported)));
+    }
+    if !assembly.has_kernel() && roots.iter().all(|&(_, root)| root != Root::Exported) {
+        eprintln!("warning: the inputs hold no kernel and export nothing, so the module is empty");
+    }
+
+    let debug_info = debug_info(&roots, options);
+    let near_misses = (resolver.undefined())
+        .filter(|name| !DRIVER_FUNCTIONS.contains(name) && !name.starts_with("llvm."))
+        .filter_map(|name| Some((name.to_owned(), resolver.near_miss(name)?)))
+        .collect();
+    let mut named = resolver.name_live();
+    // A later entry wins, and the exports come last.
+    let roots: BTreeMap<_, _> = roots.into_iter().map(|(global, root)| (global.name(), root)).collect();
+    let pinned = std::mem::take(&mut named.pinned);
+    let origins = std::mem::take(&mut named.origins);
+    let module = named.merge(debug_info, |name| roots.contains_key(name) || pinned.contains(name))?;
+    Ok(Program { module, assembly, roots, origins, near_misses, debug_info })
+}
+
+/// Marks the kernels, the `#[used]` items, and what module-level assembly names.
+fn mark_roots<'c>(
+    resolver: &mut Resolver<'c>,
+    assembly: &Assembly,
+) -> Result<Vec<(Global<'c>, Root)>> {
+    let (mut used, mut kernels) = (Vec::new(), Vec::new());
+    for (unit, global) in resolver.globals() {
+        if global.is_kernel() && !global.is_declaration() {
+            kernels.extend(resolver.mark(unit, global)?);
+        } else if global.as_variable().is_some() && global.name().starts_with("llvm.") {
+            // `llvm.used` and its kin. Constructors are kept so that a check can refuse them.
+            if global.name().starts_with("llvm.global_") {
+                used.extend(resolver.mark(unit, global)?);
+                continue;
+            }
+            for reference in references(global) {
+                if let Reference::Global(item) = reference {
+                    used.extend(resolver.mark(unit, item)?);
+                }
+            }
+        }
+    }
+    syntax::names(assembly.text()).try_for_each(|word| resolver.pin(None, word))?;
+    let used = used.into_iter().map(|item| (item, Root::Used));
+    Ok(used.chain(kernels.into_iter().map(|kernel| (kernel, Root::Exported))).collect())
+}
+
+/// Marks the exports, and all that the marked symbols reach. The standard library is searched
+/// only now, so that its own `#[used]` items are no roots.
+fn mark_rest<'c>(resolver: &mut Resolver<'c>, inputs: &'c Inputs, options: &Options) -> Result<()> {
+    const STANDARD: [Library; 2] = [Library::Core, Library::Alloc];
+    let (given, missing): (Vec<_>, Vec<_>) =
+        STANDARD.into_iter().partition(|&library| inputs.at_hand(library).is_some());
+    for input in given.into_iter().filter_map(|library| inputs.at_hand(library)) {
+        resolver.search(input)?;
+    }
+    for name in &options.exports {
+        resolver.require(name)?;
+    }
+    resolver.propagate()?;
+
+    if resolver.undefined().any(is_mangled) {
+        for library in missing {
+            inputs.find(library)?.map_or(Ok(()), |input| resolver.search(input))?;
+        }
+        resolver.propagate()?;
+    }
+    Ok(())
+}
+
+fn check_exports(resolver: &Resolver<'_>, assembly: &Assembly, options: &Options) -> Result<()> {
+    let is_missing = |name: &&String| {
+        resolver.definition(name).is_none()
+            && !assembly.declares(name)
+            && !options.allow_undefined.allows(name)
+    };
+    Error::all(options.exports.iter().filter(is_missing).map(|name| Error::UndefinedExport {
+        symbol: demangle(name),
+        help: match resolver.near_miss(name) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => "define it with #[unsafe(no_mangle)], or drop the --export-symbol".into(),
+        },
+    }))
+}
+
+fn is_no_mangle_static(global: Global<'_>) -> bool {
+    // rustc also shares constants between codegen units, under names that hold a dot or a hash.
+    let is_users = |name: &str| !is_mangled(name) && !name.contains('.') && !is_allocation(name);
+    global.as_variable().is_some() && global.linkage() != Linkage::Local && is_users(&global.name())
+}
+
+fn is_allocation(name: &str) -> bool {
+    name.strip_prefix("alloc_").is_some_and(|hash| hash.len() == 32)
+}
+
+/// rustc passes `--debug` regardless, and `core` always has line tables, so the roots decide.
+fn debug_info(roots: &[(Global<'_>, Root)], options: &Options) -> DebugInfo {
+    let mut functions = roots.iter().filter_map(|(root, _)| root.as_function());
+    match options.keep_debug_info && functions.any(|function| function.has_debug_info()) {
+        false => DebugInfo::None,
+        true if options.level == Level::None => DebugInfo::Full,
+        true => DebugInfo::Lines,
+    }
+}
