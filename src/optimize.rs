@@ -29,8 +29,8 @@ const FINISH: &str = "\
 /// LLVM's own options, which hold for the whole process.
 pub(crate) fn llvm_options(options: &Options) -> Vec<&'static CStr> {
     // Strength reduction takes most of the back end's time on long functions, and gains nothing
-    // that ptxas does not. LLVM 20 and 21 lack the switch.
-    let mut arguments = vec![c"-opt-disable=slsr"];
+    // that ptxas does not. LLVM 20 and 21 lack the switch, and with it 23 would log every pass.
+    let mut arguments = vec![c"-opt-disable=slsr", c"-opt-bisect-verbose=false"];
     if options.floats.approximate {
         arguments.extend([c"-nvptx-prec-divf32=0", c"-nvptx-prec-sqrtf32=0"]);
     }

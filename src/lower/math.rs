@@ -1,6 +1,6 @@
 //! Float operations that NVPTX aborts on, approximates or gets wrong become calls of C routines.
 
-use super::math_library::{self, Provider};
+use super::math_library::Provider;
 use super::{by_lane, call, replace_by_lane};
 use crate::llvm::{Builder, Call, Cast, Module, Opcode, Type, TypeKind, Value};
 
@@ -57,7 +57,7 @@ impl<'c> Math<'_, 'c> {
             _ => builder.cast(Cast::Float, operand, wide),
         };
         let operands: Vec<_> = operands.iter().map(widen).collect();
-        let routine = math_library::routine(operation, wide, self.provider);
+        let routine = self.provider.routine(operation, wide);
         builder.cast(Cast::Float, call(self.module, builder, &routine, wide, &operands), narrow)
     }
 

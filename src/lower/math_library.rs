@@ -33,22 +33,40 @@ impl From<&Options> for Provider {
     }
 }
 
-/// The name to call for a C operation, given without its `f`, on `f32` or `f64`.
-pub(super) fn routine(operation: &str, ty: Type<'_>, provider: Provider) -> String {
-    let is_single = ty.kind() == TypeKind::F32;
-    let f = if is_single { "f" } else { "" };
-    let in_libdevice = APPROXIMATED.contains(&operation) || ALSO_IN_LIBDEVICE.contains(&operation);
-    match operation {
-        _ if EXACT.contains(&operation) => format!("llvm.{operation}.f{}", if is_single { 32 } else { 64 }),
-        _ if provider.approximate && is_single && APPROXIMATED.contains(&operation) => {
-            format!("__ptx_fast_{operation}f{ROUTINE_SUFFIX}")
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Hardware,
+    Approximation,
+    Libdevice,
+    Builtins,
+}
+
+impl Provider {
+    fn source(self, operation: &str, ty: Type<'_>) -> Source {
+        let is_approximated = APPROXIMATED.contains(&operation);
+        if EXACT.contains(&operation) {
+            Source::Hardware
+        } else if self.approximate && is_approximated && ty.kind() == TypeKind::F32 {
+            Source::Approximation
+        } else if self.libdevice && (is_approximated || ALSO_IN_LIBDEVICE.contains(&operation)) {
+            Source::Libdevice
+        } else {
+            Source::Builtins
         }
-        _ if provider.libdevice && in_libdevice => {
-            format!("__nv_{operation}{f}{ROUTINE_SUFFIX}")
-        }
-        "exp10" | "modf_fraction" => format!("__ptx_{operation}{f}{ROUTINE_SUFFIX}"),
-        "powi" => format!("__powi{}f2{ROUTINE_SUFFIX}", if is_single { 's' } else { 'd' }),
-        _ => format!("{operation}{f}{ROUTINE_SUFFIX}"),
+    }
+
+    /// The name to call for a C operation, given without its `f`, on `f32` or `f64`.
+    pub(super) fn routine(self, operation: &str, ty: Type<'_>) -> String {
+        let (f, bits, mode) = if ty.kind() == TypeKind::F32 { ("f", 32, "sf") } else { ("", 64, "df") };
+        let name = match (self.source(operation, ty), operation) {
+            (Source::Hardware, _) => return format!("llvm.{operation}.f{bits}"),
+            (Source::Approximation, _) => format!("__ptx_fast_{operation}f"),
+            (Source::Libdevice, _) => format!("__nv_{operation}{f}"),
+            (Source::Builtins, "exp10" | "modf_fraction") => format!("__ptx_{operation}{f}"),
+            (Source::Builtins, "powi") => format!("__powi{mode}2"),
+            (Source::Builtins, _) => format!("{operation}{f}"),
+        };
+        name + ROUTINE_SUFFIX
     }
 }
 
@@ -58,8 +76,7 @@ pub(super) fn substitute(module: &Module<'_>, provider: Provider) {
     for function in module.functions().collect::<Vec<_>>() {
         let Some((operation, ty)) = recognise(function) else { continue };
         let operations = if operation == "sincos" { vec!["sin", "cos"] } else { vec![&*operation] };
-        let chosen = routine(operations[0], ty, provider);
-        if !["llvm.", "__nv_", "__ptx_fast_"].iter().any(|library| chosen.starts_with(library)) {
+        if provider.source(operations[0], ty) == Source::Builtins {
             continue;
         }
         let signature = function.value_type();
