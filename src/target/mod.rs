@@ -1,0 +1,107 @@
+//! The architecture and the PTX version, as types.
+
+mod request;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub(crate) use request::Request;
+
+use crate::error::Error;
+use crate::llvm::{Backend, Effort, Machine};
+
+/// A GPU architecture, such as `sm_90a`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Arch {
+    pub(crate) number: u32,
+    pub(crate) reach: Reach,
+}
+
+/// Which GPUs run code for an architecture. The fewer, the more instructions it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    AllLater,
+    Family,
+    ThisOnly,
+}
+
+impl Arch {
+    pub(crate) const fn sm(number: u32) -> Self {
+        Self { number, reach: Reach::AllLater }
+    }
+}
+
+impl FromStr for Arch {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let (stem, reach) = match (name.strip_suffix('f'), name.strip_suffix('a')) {
+            (Some(stem), _) => (stem, Reach::Family),
+            (_, Some(stem)) => (stem, Reach::ThisOnly),
+            _ => (name, Reach::AllLater),
+        };
+        let number = stem.strip_prefix("sm_").and_then(|number| number.parse().ok());
+        let arch = number.map(|number| Self { number, reach });
+        arch.filter(|arch| arch.to_string() == name).ok_or_else(|| Error::UnknownArch {
+            name: name.into(),
+            help: "name the GPU's compute capability, as in -Ctarget-cpu=sm_80".into(),
+        })
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = match self.reach {
+            Reach::AllLater => "",
+            Reach::Family => "f",
+            Reach::ThisOnly => "a",
+        };
+        write!(f, "sm_{}{suffix}", self.number)
+    }
+}
+
+/// A version of the PTX ISA, as ten times the major number plus the minor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PtxVersion(pub(crate) u32);
+
+impl PtxVersion {
+    fn from_feature(name: &str) -> Option<Self> {
+        name.strip_prefix("ptx")?.parse().ok().map(Self)
+    }
+
+    pub(crate) fn feature(self) -> String {
+        format!("ptx{}", self.0)
+    }
+}
+
+impl fmt::Display for PtxVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0 / 10, self.0 % 10)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub(crate) arch: Arch,
+    pub(crate) ptx: PtxVersion,
+}
+
+impl Target {
+    pub(crate) fn machine(self, backend: &Backend, effort: Effort) -> Machine {
+        Machine::new(backend, &self.arch.to_string(), &format!("+{}", self.ptx.feature()), effort)
+    }
+}
+
+/// The architectures that the loaded LLVM knows, oldest first.
+pub(crate) fn known_architectures(backend: &Backend) -> Vec<Arch> {
+    sorted(backend.names().filter_map(|name| name.parse().ok()))
+}
+
+/// The PTX versions that the loaded LLVM knows, oldest first.
+pub(crate) fn known_versions(backend: &Backend) -> Vec<PtxVersion> {
+    sorted(backend.names().filter_map(PtxVersion::from_feature))
+}
+
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    std::collections::BTreeSet::from_iter(items).into_iter().collect()
+}
