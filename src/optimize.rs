@@ -14,7 +14,7 @@ use crate::target::{Arch, Target};
 
 const WHOLE_PROGRAM: &str = "\
     function(nvvm-intr-range),ipsccp,globalopt,deadargelim,globaldce,\
-    cgscc(devirt<4>(inline,function-attrs,argpromotion,function(sroa,early-cse,simplifycfg))),\
+    cgscc(devirt<4>(inline,function(sroa,early-cse,simplifycfg),function-attrs,argpromotion)),\
     deadargelim,globalopt,globaldce,constmerge";
 
 const SIMPLIFY: &str = "\

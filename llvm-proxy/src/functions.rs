@@ -5,13 +5,13 @@ crate::forward::forward! {
     LLVMABIAlignmentOfType LLVMABISizeOfType LLVMAddAttributeAtIndex LLVMAddCallSiteAttribute
     LLVMAddFunction LLVMAddGlobalInAddressSpace LLVMAddNamedMetadataOperand
     LLVMAppendBasicBlockInContext LLVMBuildAlloca LLVMBuildCall2 LLVMBuildCondBr
-    LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFenceSyncScope LLVMBuildInsertElement
-    LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildLoad2 LLVMBuildPointerCast LLVMBuildRet
-    LLVMBuildRetVoid LLVMBuildStore LLVMCanValueUseFastMathFlags LLVMCloneModule LLVMConstInt
-    LLVMConstIntGetZExtValue LLVMConstNull LLVMConstPointerCast LLVMContextCreate
-    LLVMContextDispose LLVMContextSetDiagnosticHandler LLVMCopyStringRepOfTargetData
-    LLVMCountParamTypes LLVMCountStructElementTypes LLVMCreateBuilderInContext
-    LLVMCreateEnumAttribute LLVMCreateFunctionPassManagerForModule
+    LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFenceSyncScope LLVMBuildGEP2
+    LLVMBuildInsertElement LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildLoad2
+    LLVMBuildPointerCast LLVMBuildRet LLVMBuildRetVoid LLVMBuildStore LLVMCanValueUseFastMathFlags
+    LLVMCloneModule LLVMConstArray2 LLVMConstInt LLVMConstIntGetZExtValue LLVMConstNull
+    LLVMConstPointerCast LLVMContextCreate LLVMContextDispose LLVMContextSetDiagnosticHandler
+    LLVMCopyStringRepOfTargetData LLVMCountParamTypes LLVMCountStructElementTypes
+    LLVMCreateBuilderInContext LLVMCreateEnumAttribute LLVMCreateFunctionPassManagerForModule
     LLVMCreateMemoryBufferWithMemoryRange LLVMCreateMemoryBufferWithMemoryRangeCopy
     LLVMCreateMessage LLVMCreatePassBuilderOptions LLVMCreateStringAttribute
     LLVMCreateTargetDataLayout LLVMCreateTargetMachine LLVMDeleteFunction LLVMDeleteGlobal

@@ -142,6 +142,13 @@ impl<'c> Builder<'c> {
         })
     }
 
+    /// The address that is `count` values of type `unit` after `address`.
+    pub(crate) fn step(&self, unit: Type<'c>, address: Value<'c>, count: Value<'c>) -> Value<'c> {
+        let mut index = count.raw;
+        // SAFETY: the handles are live, and there is one index.
+        Value::from_raw(unsafe { LLVMBuildGEP2(self.raw(), unit.raw, address.raw, &mut index, 1, UNNAMED) })
+    }
+
     pub(crate) fn load(&self, ty: Type<'c>, address: Value<'c>) -> Value<'c> {
         // SAFETY: the handles are live.
         Value::from_raw(unsafe { LLVMBuildLoad2(self.raw(), ty.raw, address.raw, UNNAMED) })

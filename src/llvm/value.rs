@@ -72,6 +72,13 @@ impl<'c> Value<'c> {
         Self::from_raw(unsafe { LLVMConstInt(ty.raw, value, 0) })
     }
 
+    pub(crate) fn array(element: Type<'c>, constants: &[Self]) -> Self {
+        assert!(constants.iter().all(|constant| constant.is_constant() && constant.ty() == element));
+        let mut constants: Vec<_> = constants.iter().map(|constant| constant.raw).collect();
+        // SAFETY: the handles are live constants of that type, and the array holds that many.
+        Self::from_raw(unsafe { LLVMConstArray2(element.raw, constants.as_mut_ptr(), constants.len() as u64) })
+    }
+
     pub(crate) fn zero(ty: Type<'c>) -> Self {
         // SAFETY: the type is live.
         Self::from_raw(unsafe { LLVMConstNull(ty.raw) })

@@ -1,24 +1,41 @@
 //! The allocator's glue, which rustc generates only when it drives the link itself.
 
 use super::{call, define};
-use crate::llvm::{Module, Type, TypeKind, Value};
+use crate::llvm::{Function, Module, Type, Value};
 use crate::symbol::rust_path;
 
+/// They are there only to be called, or to answer no.
+const FLAGS: [&str; 2] = ["no_alloc_shim_is_unstable", "alloc_error_handler_should_panic"];
+
 pub(super) fn supply_shims(module: &Module<'_>) {
-    for function in module.functions().filter(|function| function.is_declaration()) {
-        let path = rust_path(&function.name()).unwrap_or_default();
-        let Some(name) = path.strip_prefix("__rustc::__rust_") else { continue };
-        let traps = name == "alloc_error_handler";
-        let is_flag = name.starts_with("no_alloc_shim") || name.starts_with("alloc_error_handler_should");
-        if !traps && !is_flag {
-            continue;
+    for function in module.functions() {
+        let name = function.name();
+        let path = name.contains("__rust_").then(|| rust_path(&name)).flatten().unwrap_or_default();
+        match path.strip_prefix("__rustc::__rust_") {
+            Some("alloc_error_handler") if function.is_declaration() => supply(module, function, "llvm.trap"),
+            Some("alloc_error_handler") => bypass_if_broken(function),
+            Some(flag) if function.is_declaration() && FLAGS.iter().any(|it| flag.starts_with(it)) => {
+                supply(module, function, "llvm.donothing");
+            }
+            _ => {}
         }
-        let (signature, void) = (function.value_type(), Type::void(module.context));
-        let shim = define(module, signature, |builder, _| match signature.result() {
-            _ if traps => call(module, builder, "llvm.trap", void, &[]),
-            result if result.kind() == TypeKind::Void => call(module, builder, "llvm.donothing", void, &[]),
-            result => Value::zero(result),
-        });
-        function.hand_over_to(*shim);
+    }
+}
+
+/// Defines `function` as one that calls an intrinsic, and returns zero if anything.
+fn supply<'c>(module: &Module<'c>, function: Function<'c>, intrinsic: &str) {
+    let (signature, void) = (function.value_type(), Type::void(module.context));
+    let shim = define(module, signature, |builder, _| match (call(module, builder, intrinsic, void, &[]), signature.result()) {
+        (nothing, result) if result == void => nothing,
+        (_, result) => Value::zero(result),
+    });
+    function.hand_over_to(*shim);
+}
+
+/// rustc 1.93 gives this shim no parameters, and counts on registers to carry the arguments on.
+fn bypass_if_broken(shim: Function<'_>) {
+    let forwarded = shim.instructions().next().and_then(|first| first.as_call());
+    if let Some(call) = forwarded.filter(|_| shim.parameters().is_empty()) {
+        shim.replace_with(call.callee());
     }
 }

@@ -14,6 +14,7 @@ mod math_library;
 mod names;
 mod panics;
 mod reflect;
+mod relative_tables;
 mod runtime;
 mod signatures;
 mod spaces;
@@ -49,6 +50,7 @@ impl Lowering<'_> {
         math_library::substitute(&program.module, self.options.into());
         float_modes::apply(&program.module, self.options.floats);
         self.call_runtime(&program.module, &|name| program.assembly.declares(name))?;
+        relative_tables::make_absolute(&program.module);
         signatures::reconcile(program)?;
         spell_names(program);
         asm_symbols::substitute(&program.module);
@@ -66,7 +68,7 @@ impl Lowering<'_> {
         if made_helpers {
             module.run(match self.options.level {
                 Level::None => "always-inline",
-                _ => "always-inline,function(instsimplify,simplifycfg)",
+                _ => "always-inline,function(instcombine<no-verify-fixpoint>,simplifycfg)",
             });
         }
         atomics::spell_out_orderings(module, self.arch);

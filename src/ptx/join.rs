@@ -49,7 +49,8 @@ pub(crate) fn join(mut pieces: Vec<Piece>, program: &Program<'_>, target: Target
         text.extend([linkage(item), item.declarator(), ";\n"]);
     }
 
-    // ptxas lets only a visible static be declared ahead, as one in a cycle must be.
+    // A static in a cycle must be declared ahead, even if it points only at itself: ptxas 13.0 and
+    // older insist. The one form for that is `.extern`, followed by a visible definition.
     let sorted = self::edges(&items, program, is_data).sort();
     let is_early = |node: usize| items[node].kind == ItemKind::Static && sorted.needed_early.binary_search(&node).is_ok();
     for node in (0..items.len()).filter(|&node| is_early(node)) {

@@ -60,8 +60,9 @@ impl Piece {
 impl Item {
     pub(super) fn new(name: String, kind: ItemKind, text: String) -> Self {
         let mut seen = FxHashSet::default();
-        let is_new = |word: &&str| !word.starts_with("$L__") && *word != name && seen.insert(word.to_string());
-        let words = syntax::names(&text).filter(is_new).map(String::from).collect();
+        // A static's first word is its own name, which is no reference.
+        let words = syntax::names(&text).skip(usize::from(kind == ItemKind::Static));
+        let words = words.filter(|word| !word.starts_with("$L__") && seen.insert(*word)).map(String::from).collect();
         Self { name, kind, text, words }
     }
 

@@ -81,10 +81,16 @@ pub fn assemble_with(ptx: &Path, options: &[&str]) -> Result<Cubin> {
     let mut ptxas = ptxas_for(&text)?;
     let output = run(ptxas.args(options).arg(ptx).arg("-o").arg(file.path()))?;
     let log = String::from_utf8_lossy(&output.stderr).into_owned();
-    // An undefined variable is only a warning in ptxas.
+    // An undefined variable is only a warning in ptxas. So is the forward declaration that a cycle
+    // of statics needs, although the module goes on to define that one.
+    let is_defined = |name: &str| {
+        let mut definitions = text.lines().filter(|line| line.starts_with(".visible "));
+        definitions.any(|line| line.contains(&format!(" {name}[")) || line.contains(&format!(" {name} =")))
+    };
     let warns_of_extern = |line: &str| {
-        line.split_once("warning")
-            .is_some_and(|(_, message)| message.contains("extern"))
+        line.split_once("warning").is_some_and(|(_, message)| {
+            message.contains("extern") && !message.split('\'').nth(1).is_some_and(is_defined)
+        })
     };
     ensure!(
         !log.lines().any(warns_of_extern),
