@@ -1,6 +1,6 @@
 //! Symbol names, as users know them.
 
-/// Ends the names of routines that the linker imports, so that they never meet a user's.
+/// Follows the name of a routine that the linker imports, so that it never meets a user's.
 pub(crate) const ROUTINE_SUFFIX: &str = "$rt";
 
 /// The functions that the CUDA driver supplies when it loads a module.

@@ -5,7 +5,7 @@ crate::forward::forward! {
     LLVMABIAlignmentOfType LLVMABISizeOfType LLVMAddAttributeAtIndex LLVMAddCallSiteAttribute
     LLVMAddFunction LLVMAddGlobalInAddressSpace LLVMAddNamedMetadataOperand
     LLVMAppendBasicBlockInContext LLVMBuildAlloca LLVMBuildCall2 LLVMBuildCondBr
-    LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFenceSyncScope LLVMBuildGEP2
+    LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFPToSI LLVMBuildFenceSyncScope LLVMBuildGEP2
     LLVMBuildInsertElement LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildLoad2
     LLVMBuildPointerCast LLVMBuildRet LLVMBuildRetVoid LLVMBuildStore LLVMCanValueUseFastMathFlags
     LLVMCloneModule LLVMConstArray2 LLVMConstInt LLVMConstIntGetZExtValue LLVMConstNull

@@ -85,6 +85,11 @@ impl Compiler<'_> {
         }
         lower::break_cycles(module);
         let text = machine.emit_ptx(module).map_err(|cause| Error::llvm(&activity, cause))?;
-        Ok(Piece::parse(&text, self.debug_info))
+        let piece = Piece::parse(&text, self.debug_info);
+        let invented = piece.externs().find(|&name| !names.contains(name));
+        match invented.map(|name| format!("it called `{name}`, which the GPU lacks")) {
+            Some(cause) => Err(Error::llvm(&activity, cause)),
+            None => Ok(piece),
+        }
     }
 }

@@ -19,6 +19,7 @@ pub(crate) enum Cast {
     Signed,
     /// Between integers of any widths, extending with zeros.
     Unsigned,
+    FloatToSigned,
     /// Between address spaces.
     Pointer,
 }
@@ -99,6 +100,7 @@ impl<'c> Builder<'c> {
                 Cast::Float => LLVMBuildFPCast(builder, value, ty, UNNAMED),
                 Cast::Signed => LLVMBuildIntCast2(builder, value, ty, 1, UNNAMED),
                 Cast::Unsigned => LLVMBuildIntCast2(builder, value, ty, 0, UNNAMED),
+                Cast::FloatToSigned => LLVMBuildFPToSI(builder, value, ty, UNNAMED),
                 Cast::Pointer => LLVMBuildPointerCast(builder, value, ty, UNNAMED),
             }
         })

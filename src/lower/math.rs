@@ -22,6 +22,19 @@ pub(super) fn call_routines(module: &Module<'_>, provider: Provider) {
                     math.compute(builder, operation, operands)
                 });
             }),
+            "lround" | "llround" | "lrint" | "llrint" => calls().for_each(|call| {
+                replace_by_lane(module, *call, &call.arguments(), |builder, operands, integer| {
+                    let whole = math.compute(builder, operation.trim_start_matches('l'), operands);
+                    builder.cast(Cast::FloatToSigned, whole, integer)
+                });
+            }),
+            // Every float that the GPU holds is canonical.
+            "canonicalize" => calls().for_each(|call| call.replace_with(call.operand(0))),
+            // LLVM 20 aborts on these. PTX's own `min` and `max` have their meaning.
+            "minimumnum" | "maximumnum" if module.context.backend.major_version() == 20 => {
+                let older = name.replace("imumnum", "num");
+                calls().for_each(|call| call.set_callee(module.declare(&older, call.signature()).value()));
+            }
             "sincos" => calls().for_each(|call| math.replace_pair(call, ["sin", "cos"])),
             "modf" => calls().for_each(|call| math.replace_pair(call, ["modf_fraction", "trunc"])),
             _ => {}

@@ -55,7 +55,7 @@ impl Lowering<'_> {
         spell_names(program);
         asm_symbols::substitute(&program.module);
         convergence::mark(&program.module);
-        forget_targets(&program.module);
+        unify_targets(&program.module, self.arch);
         program.module.run("globaldce");
         debug_assert!(program.module.verify().inspect_err(|it| eprintln!("{it}")).is_ok());
         Ok(())
@@ -102,10 +102,15 @@ fn null_weak_symbols(program: &Program<'_>) {
 }
 
 /// The whole module has one target, whatever `core` and the other inputs were built for.
-fn forget_targets(module: &Module<'_>) {
+fn unify_targets(module: &Module<'_>, arch: Arch) {
+    // LLVM 20 and 21 write jump tables even for a PTX version that lacks them.
+    let avoid_tables = arch < Arch::sm(70) && module.context.backend.major_version() <= 21;
     for attributes in module.functions().map(Function::attributes) {
         attributes.remove_text("target-cpu");
         attributes.remove_text("target-features");
+        if avoid_tables {
+            attributes.set_text("no-jump-tables", "true");
+        }
     }
 }
 

@@ -92,7 +92,8 @@ fn import_from(
     }
     for (_, routine) in found {
         if let Some(definition) = module.global(&in_transit(routine)) {
-            definition.set_name(&format!("{routine}{ROUTINE_SUFFIX}"));
+            // The optimiser may specialise it, so a later request must not find it by name.
+            definition.set_name(&format!("{routine}{ROUTINE_SUFFIX}0"));
             definition.set_linkage(Linkage::Local);
         }
     }

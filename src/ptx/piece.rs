@@ -55,6 +55,11 @@ impl Piece {
         }
         piece
     }
+
+    /// The symbols that the piece uses and does not define.
+    pub(crate) fn externs(&self) -> impl Iterator<Item = &str> {
+        self.items.iter().filter(|item| item.kind == ItemKind::Extern).map(|item| &*item.name)
+    }
 }
 
 impl Item {
