@@ -142,8 +142,8 @@ impl Fixture {
 /// Runs rustc, and then ptxas on its output.
 fn link(rustc: &mut Command, ptx: &Path) -> Result<()> {
     run(rustc)?;
-    // Unoptimised, ptxas checks the same rules in a fraction of the time.
-    cuda::assemble_with(ptx, &["--opt-level=0"]).map(drop)
+    // Only its verdict counts here, and optimising `core::fmt` takes ptxas most of a minute.
+    cuda::assemble_with(ptx, &["--Ofast-compile=max"]).map(drop)
 }
 
 /// One build of the crates that fixtures use.
