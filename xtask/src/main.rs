@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask COMMAND`.
 
 mod bench;
+mod dist;
 mod gpu;
 mod setup;
 
@@ -28,6 +29,8 @@ enum Task {
     },
     /// Measure the linker and its kernels, and print Markdown tables
     Bench(bench::Options),
+    /// Pack the linker as a rustup component
+    Dist(dist::Options),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +51,7 @@ fn run() -> Result<()> {
         Task::Setup => setup::fetch(Package::all()),
         Task::Example => example(),
         Task::Bench(options) => bench::run(&options),
+        Task::Dist(options) => dist::write(options),
         Task::Test { gpu, arguments } => test(&gpu, &arguments),
     }
 }
