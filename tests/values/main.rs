@@ -6,6 +6,7 @@ mod compare;
 mod gpu;
 mod launcher;
 mod number;
+mod port;
 mod replay;
 #[path = "../../fixtures/values/support/src/script.rs"]
 #[expect(unreachable_pub, reason = "the fixtures' library exports these")]
@@ -96,6 +97,13 @@ fn trials(suite: &Path, machine: Machine) -> Result<Vec<Trial>> {
         trials.push(trial(&stem(&path), move || {
             fixture.record(&dir)?;
             all_of([fixture.link_all(&dir), compare::check(&dir, machine)])
+        }));
+    }
+    for package in port::PORTS {
+        let dir = suite.join(format!("port_{package}"));
+        trials.push(trial(&stem(&dir), move || {
+            port::build(package, &dir)?;
+            compare::check(&dir, machine)
         }));
     }
     Ok(trials)
