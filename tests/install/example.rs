@@ -25,6 +25,15 @@ fn cargo(subcommand: &str) -> Result<Command> {
 fn the_first_program_checks_builds_and_runs() -> Result<()> {
     // cargo does not link again just because the linker has changed.
     run(cargo("clean")?.arg("--package=host"))?;
+    // A new user's likely first try, which must not spoil the second.
+    let stable = run(cargo("check")?.env_remove("RUSTC_BOOTSTRAP"));
+    let error = stable.expect_err("kernels need unstable features");
+    assert!(
+        error
+            .to_string()
+            .contains("nightly Rust or RUSTC_BOOTSTRAP=1"),
+        "{error}"
+    );
     // This would fail if the kernel crate were a member.
     run(cargo("check")?.args(["--workspace", "--all-targets"]))?;
     run(&mut cargo("build")?)?;

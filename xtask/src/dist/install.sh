@@ -7,7 +7,6 @@ set -eu
 
 name=rust-ptx-linker
 host=@HOST@
-# shellcheck disable=SC2016 # The user is to type the substitution.
 usage='usage: install.sh --prefix="$(rustc --print sysroot)" [--uninstall]'
 
 fail() {
