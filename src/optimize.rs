@@ -9,7 +9,7 @@ use std::ffi::CStr;
 use crate::llvm::{Effort, Machine, Module, TypeKind, guard};
 use crate::lower;
 use crate::options::{Level, Options};
-use crate::program::{DebugInfo, Program};
+use crate::program::Program;
 use crate::target::{Arch, Target};
 
 const WHOLE_PROGRAM: &str = "\
@@ -50,7 +50,12 @@ pub(crate) fn whole_program(program: &mut Program<'_>, target: Target, options: 
     for attributes in defined.map(|function| function.attributes()).filter(|it| !it.has("optnone")) {
         size_attributes.iter().for_each(|name| attributes.add(name));
     }
-    target.machine(module.context.backend, Effort::Full).run(module, WHOLE_PROGRAM);
+    let machine = target.machine(module.context.backend, Effort::Full);
+    machine.run(module, WHOLE_PROGRAM);
+    // Only now have the dead vtables and function pointers gone.
+    if lower::make_calls_direct(program) {
+        machine.run(module, WHOLE_PROGRAM);
+    }
     // The passes name what they create with dots.
     lower::spell_names(program);
 }
@@ -74,6 +79,3 @@ fn has_packed_floats(module: &Module<'_>, arch: Arch) -> bool {
     })
 }
 
-pub(crate) fn effort(level: Level, _debug_info: DebugInfo) -> Effort {
-    if level == Level::None { Effort::None } else { Effort::Full }
-}

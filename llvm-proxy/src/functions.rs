@@ -3,12 +3,13 @@
 
 crate::forward::forward! {
     LLVMABIAlignmentOfType LLVMABISizeOfType LLVMAddAttributeAtIndex LLVMAddCallSiteAttribute
-    LLVMAddFunction LLVMAddGlobalInAddressSpace LLVMAddNamedMetadataOperand
+    LLVMAddCase LLVMAddFunction LLVMAddGlobalInAddressSpace LLVMAddNamedMetadataOperand
     LLVMAppendBasicBlockInContext LLVMBuildAlloca LLVMBuildCall2 LLVMBuildCondBr
     LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFPToSI LLVMBuildFenceSyncScope LLVMBuildGEP2
     LLVMBuildInsertElement LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildLoad2
-    LLVMBuildPointerCast LLVMBuildRet LLVMBuildRetVoid LLVMBuildStore LLVMCanValueUseFastMathFlags
-    LLVMCloneModule LLVMConstArray2 LLVMConstInt LLVMConstIntGetZExtValue LLVMConstNull
+    LLVMBuildPointerCast LLVMBuildPtrToInt LLVMBuildRet LLVMBuildRetVoid LLVMBuildStore
+    LLVMBuildSwitch LLVMBuildUnreachable LLVMCanValueUseFastMathFlags LLVMCloneModule
+    LLVMConstArray2 LLVMConstInt LLVMConstIntGetZExtValue LLVMConstIntToPtr LLVMConstNull
     LLVMConstPointerCast LLVMContextCreate LLVMContextDispose LLVMContextSetDiagnosticHandler
     LLVMCopyStringRepOfTargetData LLVMCountParamTypes LLVMCountStructElementTypes
     LLVMCreateBuilderInContext LLVMCreateEnumAttribute LLVMCreateFunctionPassManagerForModule

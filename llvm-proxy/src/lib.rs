@@ -90,6 +90,9 @@ fn bind(path: &Path) -> Result<Version, String> {
     }
 
     functions::bind(&library).map_err(cause)?;
+    // SAFETY: this is `void llvm::install_out_of_memory_new_handler()`. Without it, a failed
+    // `operator new` would throw a C++ exception through Rust's frames.
+    unsafe { library.get::<unsafe extern "C" fn()>("_ZN4llvm33install_out_of_memory_new_handlerEv").map_err(cause)?() };
     // The forwarders jump into the library for as long as the process lives.
     std::mem::forget(library);
     Ok(version)

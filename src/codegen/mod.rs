@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 use partition::{Part, Partition};
 
 use crate::error::{Error, Result};
-use crate::llvm::{Backend, Context, Linkage, Machine, Module, guard};
+use crate::llvm::{Backend, Context, Effort, Linkage, Machine, Module, guard};
 use crate::lower::{self, Lowering};
 use crate::optimize;
+use crate::options::Level;
 use crate::program::{DebugInfo, Program};
 use crate::ptx::{self, Piece, Ptx};
 use crate::target::Target;
@@ -61,7 +62,8 @@ impl Compiler<'_> {
     }
 
     fn machine(&self) -> Machine {
-        self.target.machine(self.backend, optimize::effort(self.lowering.options.level, self.debug_info))
+        let effort = if self.lowering.options.level == Level::None { Effort::None } else { Effort::Full };
+        self.target.machine(self.backend, effort)
     }
 
     fn finish(&self, module: &Module<'_>, machine: &Machine, description: &str) -> Result<()> {
@@ -82,6 +84,10 @@ impl Compiler<'_> {
         for global in module.globals().filter(|it| it.linkage() == Linkage::Local && !names.contains(&it.name())) {
             let is_taken = |name: &str| names.contains(name) || module.global(name).is_some();
             global.set_name(&lower::spell(&format!("{}.part{}", global.name(), part.number), is_taken));
+        }
+        // Locals in registers make the PTX shorter and quicker to write. A debugger wants them in memory.
+        if self.lowering.options.level == Level::None && self.debug_info == DebugInfo::None {
+            machine.run(module, "function(sroa)");
         }
         lower::break_cycles(module);
         let text = machine.emit_ptx(module).map_err(|cause| Error::llvm(&activity, cause))?;

@@ -66,7 +66,7 @@ impl<'c> Builder<'c> {
         call
     }
 
-    fn call_as(&self, signature: Type<'c>, callee: Value<'c>, arguments: &[Value<'c>]) -> Call<'c> {
+    pub(crate) fn call_as(&self, signature: Type<'c>, callee: Value<'c>, arguments: &[Value<'c>]) -> Call<'c> {
         let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
         let (start, count) = (arguments.as_mut_ptr(), arguments.len() as c_uint);
         // SAFETY: the handles are live, and the array holds that many.
@@ -183,6 +183,24 @@ impl<'c> Builder<'c> {
             let [then, otherwise] = [then, otherwise].map(|to| LLVMGetInsertBlock(to.raw()));
             LLVMBuildCondBr(self.raw(), condition.raw, then, otherwise);
         }
+    }
+
+    /// Ends the block with a jump to the block of the builder whose number `pointer` equals.
+    pub(crate) fn switch(self, pointer: Value<'c>, cases: &[(u64, Self)], otherwise: &Self) {
+        let word = Type::integer(self.context, 64);
+        // SAFETY: the handles are live, every builder is in a block, and the cases are constants.
+        unsafe {
+            let number = LLVMBuildPtrToInt(self.raw(), pointer.raw, word.raw, UNNAMED);
+            let switch = LLVMBuildSwitch(self.raw(), number, LLVMGetInsertBlock(otherwise.raw()), 0);
+            for (number, case) in cases {
+                LLVMAddCase(switch, Value::integer(word, *number).raw, LLVMGetInsertBlock(case.raw()));
+            }
+        }
+    }
+
+    pub(crate) fn unreachable(self) {
+        // SAFETY: the builder is live.
+        unsafe { LLVMBuildUnreachable(self.raw()) };
     }
 
     /// Ends the block by returning `value`, or nothing if its type is void.

@@ -72,6 +72,13 @@ impl<'c> Value<'c> {
         Self::from_raw(unsafe { LLVMConstInt(ty.raw, value, 0) })
     }
 
+    /// A generic pointer with a fixed value.
+    pub(crate) fn address(context: &'c Context, value: u64) -> Self {
+        let integer = Self::integer(Type::integer(context, 64), value);
+        // SAFETY: both are live, and the first is a constant integer.
+        Self::from_raw(unsafe { LLVMConstIntToPtr(integer.raw, Type::pointer(context).raw) })
+    }
+
     pub(crate) fn array(element: Type<'c>, constants: &[Self]) -> Self {
         assert!(constants.iter().all(|constant| constant.is_constant() && constant.ty() == element));
         let mut constants: Vec<_> = constants.iter().map(|constant| constant.raw).collect();

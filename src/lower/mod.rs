@@ -7,6 +7,7 @@ mod atomics;
 mod convergence;
 mod copies;
 mod cycles;
+mod dispatch;
 mod float_modes;
 mod launch_bounds;
 mod math;
@@ -21,6 +22,7 @@ mod spaces;
 mod wide_casts;
 
 pub(crate) use cycles::break_cycles;
+pub(crate) use dispatch::make_calls_direct;
 pub(crate) use names::{spell, spell_names};
 
 use crate::error::Result;
@@ -106,7 +108,7 @@ fn unify_targets(module: &Module<'_>, arch: Arch) {
     // LLVM 20 and 21 write jump tables even for a PTX version that lacks them.
     let avoid_tables = arch < Arch::sm(70) && module.context.backend.major_version() <= 21;
     for attributes in module.functions().map(Function::attributes) {
-        attributes.remove_text("target-cpu");
+        attributes.set_text("target-cpu", &arch.to_string());
         attributes.remove_text("target-features");
         if avoid_tables {
             attributes.set_text("no-jump-tables", "true");

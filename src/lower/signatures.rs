@@ -24,7 +24,9 @@ pub(super) fn reconcile(program: &Program<'_>) -> Result<()> {
         }));
     }
     Error::all(errors)?;
-    repairable.into_iter().for_each(|(call, callee)| repair(module, call, callee));
+    for (call, callee) in repairable {
+        repair(module, call, callee);
+    }
     Ok(())
 }
 
@@ -34,7 +36,7 @@ fn passed<'c>(signature: Type<'c>, attributes: impl Fn(usize) -> Attributes<'c>)
     parameters.map(|(index, ty)| attributes(index).by_value().unwrap_or(ty)).collect()
 }
 
-fn is_alike<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'c>) -> bool {
+pub(super) fn is_alike<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'c>) -> bool {
     let alike = |(a, b): (Type<'c>, Type<'c>)| {
         let is_word = |ty: Type| matches!(ty.kind(), TypeKind::Integer(_) | TypeKind::Pointer(_));
         let is_bytes = |ty: Type| matches!(ty.kind(), TypeKind::Array | TypeKind::Struct | TypeKind::Vector(_));
@@ -49,8 +51,8 @@ fn is_alike<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'c>) -> bo
         && alike((call.ty(), callee.value_type().result()))
 }
 
-/// Converts through the stack, which the optimiser turns into casts.
-fn repair<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'c>) {
+/// Replaces the call with one that fits. It converts through the stack, which the optimiser turns into casts.
+pub(super) fn repair<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'c>) {
     let builder = Builder::before(module.context, *call);
     let spill = |value: Value<'c>| {
         let first = call.function().instructions().next().expect("it holds the call");

@@ -9,6 +9,7 @@ pub(crate) struct Assembly {
     text: String,
     symbols: FxHashMap<String, AddressSpace>,
     has_kernel: bool,
+    has_code: bool,
 }
 
 impl Assembly {
@@ -20,7 +21,8 @@ impl Assembly {
         };
         let symbols = syntax::declarations(&text).map(|(name, sort)| (name.into(), space(sort))).collect();
         let has_kernel = syntax::declarations(&text).any(|(_, sort)| sort == ".entry");
-        Self { text, symbols, has_kernel }
+        let has_code = has_kernel || syntax::declarations(&text).any(|(_, sort)| sort == ".func");
+        Self { text, symbols, has_kernel, has_code }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -29,6 +31,10 @@ impl Assembly {
 
     pub(crate) fn has_kernel(&self) -> bool {
         self.has_kernel
+    }
+
+    pub(crate) fn has_code(&self) -> bool {
+        self.has_code
     }
 
     pub(crate) fn declares(&self, name: &str) -> bool {

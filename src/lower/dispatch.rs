@@ -1,0 +1,95 @@
+//! Turns indirect calls into direct ones.
+//!
+//! ptxas must assume that an indirect call reaches any function whose address is taken, and keeps
+//! registers for the worst of them. We see the whole program, so we know the few that fit each
+//! call. Every function's address becomes a small number, and every indirect call a `switch`.
+
+use rustc_hash::FxHashMap;
+
+use super::{call, signatures};
+use crate::llvm::{Builder, Call, Function, Linkage, Module, Type, Value};
+use crate::program::Program;
+
+/// With more targets than this a call gains nothing. `core::fmt` has dozens of one signature, and
+/// switching over them costs more registers and doubles ptxas's time.
+const MOST_TARGETS: usize = 8;
+
+/// Says whether it changed anything. It changes every indirect call or none.
+pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
+    let module = &program.module;
+    let calls: Vec<_> = module.instructions().filter_map(|it| it.as_call()).filter(|it| it.is_indirect()).collect();
+    let targets: Vec<_> = module.functions().filter(|it| !it.is_kernel() && it.is_address_taken()).collect();
+    if calls.is_empty() || !is_closed(program) || !calls.iter().all(|&call| is_plain(call)) {
+        return false;
+    }
+    // Any target that PTX passes the arguments to alike may be meant.
+    let mut fitting = FxHashMap::default();
+    for &call in &calls {
+        let fits = |&index: &usize| signatures::is_alike(module, call, targets[index]);
+        fitting.entry(call.signature()).or_insert_with(|| Vec::from_iter((0..targets.len()).filter(fits)));
+    }
+    if fitting.values().any(|indexes| indexes.len() > MOST_TARGETS) {
+        return false;
+    }
+
+    for (index, target) in targets.iter().enumerate() {
+        let direct = target.calls();
+        target.replace_uses_with(Value::address(module.context, number(index)));
+        direct.into_iter().for_each(|call| call.set_callee(target.value()));
+    }
+    let mut dispatchers = FxHashMap::default();
+    for site in calls {
+        let signature = site.signature();
+        let cases = || fitting[&signature].iter().map(|&index| (number(index), targets[index])).collect::<Vec<_>>();
+        let dispatcher = *dispatchers.entry(signature).or_insert_with(|| dispatcher(module, signature, &cases()));
+        let arguments = [vec![site.callee()], site.arguments()].concat();
+        site.replace_with(Builder::before(module.context, *site).call(dispatcher, &arguments).value());
+    }
+    true
+}
+
+/// Whether no function pointer can come from, or go to, code that is out of our sight.
+fn is_closed(program: &Program<'_>) -> bool {
+    let is_open = |function: Function| {
+        let is_known = function.is_intrinsic() || crate::symbol::DRIVER_FUNCTIONS.contains(&&*function.name());
+        function.linkage() != Linkage::Local && !function.is_kernel() && !is_known
+    };
+    !program.module.functions().any(is_open) && !program.assembly.has_code()
+}
+
+/// Whether the call's signature says all about how its arguments are passed.
+fn is_plain(call: Call<'_>) -> bool {
+    let count = call.arguments().len();
+    let is_by_value = |index| call.argument_attributes(index).by_value().is_some();
+    count == call.signature().parameters().len() && !(0..count).any(is_by_value)
+}
+
+/// The numbers look like addresses: none is null, and all are aligned.
+fn number(index: usize) -> u64 {
+    (index as u64 + 1) * 16
+}
+
+/// A function that takes a number and the arguments, and calls the target with that number.
+fn dispatcher<'c>(module: &Module<'c>, signature: Type<'c>, targets: &[(u64, Function<'c>)]) -> Function<'c> {
+    let context = module.context;
+    let parameters = [vec![Type::pointer(context)], signature.parameters()].concat();
+    let dispatcher = module.add_function("dispatch", signature.result().function(parameters));
+    dispatcher.set_linkage(Linkage::Local);
+    dispatcher.attributes().add("nounwind");
+
+    let (parameters, entry) = (dispatcher.parameters(), Builder::append(context, dispatcher));
+    let cases: Vec<_> = targets.iter().map(|&(number, _)| (number, Builder::append(context, dispatcher))).collect();
+    let wild = Builder::append(context, dispatcher);
+    entry.switch(parameters[0], &cases, &wild);
+    for (&(_, target), (_, case)) in targets.iter().zip(cases) {
+        let site = case.call_as(signature, target.value(), &parameters[1..]);
+        case.ret(site.value());
+        signatures::repair(module, site, target);
+        if target.attributes().has("convergent") {
+            dispatcher.attributes().add("convergent");
+        }
+    }
+    call(module, &wild, "llvm.trap", Type::void(context), &[]);
+    wild.unreachable();
+    dispatcher
+}
