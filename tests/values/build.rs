@@ -20,23 +20,20 @@ const LINKER: &str = env!("CARGO_BIN_EXE_rust-ptx-linker");
 const HOST_LIBRARIES: &[&str] = &["support", "libm"];
 const GPU_LIBRARIES: &[&str] = &["support", "libm", "grid"];
 
-/// A compiler, the LLVM that the linker loads under it, and a profile.
+/// A compiler, and the LLVM that the linker loads under it.
 #[derive(Clone, Copy)]
-struct Build {
+struct Compiler {
     name: &'static str,
     toolchain: Toolchain,
     llvm23: bool,
-    profile: Profile,
 }
 
 #[rustfmt::skip]
-const BUILDS: [Build; 6] = [
-    Build { name: "rust195", toolchain: Toolchain::Rust195, llvm23: false, profile: Profile::Dev },
-    Build { name: "rust195", toolchain: Toolchain::Rust195, llvm23: false, profile: Profile::Release },
-    Build { name: "llvm23", toolchain: Toolchain::Rust195, llvm23: true, profile: Profile::Dev },
-    Build { name: "llvm23", toolchain: Toolchain::Rust195, llvm23: true, profile: Profile::Release },
-    Build { name: "rust193", toolchain: Toolchain::Rust193, llvm23: false, profile: Profile::Release },
-    Build { name: "rust190", toolchain: Toolchain::Rust190, llvm23: false, profile: Profile::Release },
+const COMPILERS: [Compiler; 4] = [
+    Compiler { name: "rust195", toolchain: Toolchain::Rust195, llvm23: false },
+    Compiler { name: "rust193", toolchain: Toolchain::Rust193, llvm23: false },
+    Compiler { name: "rust190", toolchain: Toolchain::Rust190, llvm23: false },
+    Compiler { name: "llvm23", toolchain: Toolchain::Rust195, llvm23: true },
 ];
 
 pub(crate) fn fixtures_dir() -> PathBuf {
@@ -97,41 +94,51 @@ impl Fixture {
             }
             return Ok(());
         }
+        let builds = COMPILERS.map(|compiler| Profile::ALL.map(|profile| (compiler, profile)));
         all_of((1..).zip(&self.variants).flat_map(|(number, flags)| {
-            BUILDS.map(|build| {
-                let ptx = dir.join(format!("{}-{}-{number}.ptx", build.name, build.profile));
-                let mut rustc = self.rustc(build, Path::new(LINKER), &ptx)?;
-                link(rustc.args(flags.split_whitespace()), &ptx)
-            })
+            builds
+                .as_flattened()
+                .iter()
+                .map(move |&(compiler, profile)| {
+                    let ptx = dir.join(format!("{}-{profile}-{number}.ptx", compiler.name));
+                    let mut rustc = self.rustc(compiler, profile, Path::new(LINKER), &ptx)?;
+                    link(rustc.args(flags.split_whitespace()), &ptx)
+                })
         }))
     }
 
     pub(crate) fn link_with_stock_linker(&self, dir: &Path) -> Result<()> {
-        let build @ Build { toolchain, .. } = BUILDS[0];
+        let compiler @ Compiler { toolchain, .. } = COMPILERS[0];
         let ptx = dir.join("stock.ptx");
-        let mut rustc = self.rustc(build, &toolchain.stock_linker()?, &ptx)?;
+        let mut rustc = self.rustc(compiler, Profile::Dev, &toolchain.stock_linker()?, &ptx)?;
         prepend_to_path(&mut rustc, &toolchain.llvm_tools_dir()?)?;
         link(&mut rustc, &ptx)
     }
 
-    fn rustc(&self, build: Build, linker: &Path, ptx: &Path) -> Result<Command> {
-        let mut rustc = build.toolchain.nvptx_rustc(linker)?;
+    fn rustc(
+        &self,
+        compiler: Compiler,
+        profile: Profile,
+        linker: &Path,
+        ptx: &Path,
+    ) -> Result<Command> {
+        let mut rustc = compiler.toolchain.nvptx_rustc(linker)?;
         let libraries = Libraries {
-            toolchain: build.toolchain,
+            toolchain: compiler.toolchain,
             for_gpu: true,
-            profile: build.profile,
+            profile,
         };
         libraries.add_to(&mut rustc)?;
         rustc.args(["-Zcrate-attr=no_std", "-Zcrate-attr=feature(abi_ptx)"]);
         // This pass of rustc's can copy a barrier before any linker runs.
         rustc.arg("-Zmir-enable-passes=-JumpThreading");
         rustc.args(["--crate-type=cdylib", "-Ctarget-cpu=sm_80"]);
-        rustc.arg(match build.profile {
+        rustc.arg(match profile {
             Profile::Dev => "-g",
             Profile::Release => "-O",
         });
         rustc.env("CUDA_PATH", cuda::root()?);
-        if build.llvm23 {
+        if compiler.llvm23 {
             rustc.env("RUST_PTX_LINKER_LIBLLVM", libllvm23()?);
         }
         rustc.arg(&self.path).arg("-o").arg(ptx);
