@@ -1,0 +1,16 @@
+//! The command line, the files and the environment, through the real binary.
+
+mod arguments;
+mod crashes;
+mod damage;
+mod emit;
+mod inputs;
+mod libllvm;
+mod limits;
+mod outputs;
+mod resolution;
+mod response_files;
+mod support;
+mod targets;
+mod threads;
+mod toolkit;

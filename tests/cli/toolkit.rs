@@ -1,0 +1,147 @@
+//! libdevice, cubins and fatbins: what needs NVIDIA's toolkit.
+
+use std::path::Path;
+use std::process::Command;
+
+use toolbox::cuda;
+
+use crate::support::{RLIBS, Run, Scratch, assert_holds};
+
+const CUBE_ROOT: &str = "declare float @__nv_cbrtf(float)
+define ptx_kernel void @root(ptr %p, float %x) {
+  %y = call float @__nv_cbrtf(float %x)
+  store float %y, ptr %p
+  ret void
+}";
+
+fn with_toolkit(scratch: &Scratch, arguments: &str) -> Command {
+    let mut linker = scratch.linker(arguments);
+    linker.env("CUDA_PATH", cuda::root().unwrap());
+    linker
+}
+
+fn cuobjdump(scratch: &Scratch, option: &str, file: &str) -> String {
+    cuda::tool("cuobjdump").unwrap().arg(option).arg(scratch.path(file)).succeeds()
+}
+
+#[test]
+fn the_real_libdevice_is_found_or_given() {
+    let scratch = Scratch::empty();
+    scratch.write("root.ll", CUBE_ROOT);
+    let found = scratch.link_with(&mut with_toolkit(&scratch, "root.ll -O3"));
+    assert_holds(&found, &["lg2.approx"]);
+    for option in ["--libdevice", ""] {
+        let mut linker = scratch.linker(&format!("root.ll -O3 {option}"));
+        let output = toolbox::run(linker.arg(cuda::libdevice().unwrap())).unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        assert_eq!(scratch.text("out.ptx"), found);
+    }
+}
+
+#[test]
+fn the_routes_to_libdevice_have_an_order() {
+    let scratch = Scratch::empty();
+    scratch.write("root.ll", CUBE_ROOT);
+    // Each toolkit's routine returns a number of its own.
+    let library = |root: &str| format!("{root}/nvvm/libdevice/libdevice.10.bc");
+    for number in ["1", "2", "4", "8"] {
+        let routine = format!("define float @__nv_cbrtf(float %x) {{ ret float {number}.0 }}");
+        scratch.write(library(number), routine);
+    }
+    scratch.write("1/bin/ptxas", "");
+    scratch.symlink("links/ptxas", "../1/bin/ptxas");
+
+    let mut linker = scratch.linker("root.ll -O3");
+    let assert_uses = |linker: &mut Command, number: f32| {
+        let (ptx, bits) = (scratch.link_with(linker), number.to_bits());
+        assert!(ptx.contains(&bits.to_string()), "no {number} in:\n{ptx}");
+    };
+    toolbox::prepend_to_path(&mut linker, &scratch.path("links")).unwrap();
+    assert_uses(linker.env("CUDA_PATH", "absent"), 1.0);
+    assert_uses(linker.env("CUDA_HOME", "2"), 2.0);
+    assert_uses(linker.env("CUDA_PATH", "4"), 4.0);
+    assert_uses(linker.args(["--libdevice", &library("8")]), 8.0);
+    scratch.refuses("root.ll --libdevice absent.bc", &["cannot read absent.bc"]);
+}
+
+/// On a machine with a toolkit in its usual place, the linker must find that one instead.
+#[test]
+fn with_no_toolkit_named_only_the_usual_places_count() {
+    let scratch = Scratch::new();
+    scratch.write("root.ll", CUBE_ROOT);
+    let undefined = ["undefined symbol `__nv_cbrtf`", "kernel `root`", "set CUDA_PATH", "--libdevice"];
+    let no_ptxas = ["cannot find ptxas", "--emit=cubin", "install the CUDA toolkit", "CUDA_PATH"];
+    for (arguments, file, phrases) in [
+        ("root.ll -a sm_80", "nvvm/libdevice/libdevice.10.bc", undefined),
+        ("fill.ll -a sm_80 --emit cubin", "bin/ptxas", no_ptxas),
+    ] {
+        let mut linker = scratch.linker(arguments);
+        linker.env("PATH", "");
+        let usual = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"];
+        if usual.iter().any(|root| Path::new(root).join(file).exists()) {
+            linker.succeeds();
+        } else {
+            scratch.refuses_with(&mut linker, &phrases);
+        }
+    }
+}
+
+#[test]
+fn a_cubin_holds_the_kernel() {
+    let scratch = Scratch::new();
+    scratch.link_with(&mut with_toolkit(&scratch, &format!("{RLIBS} -a sm_86 --emit ptx,cubin")));
+    let listing = cuobjdump(&scratch, "--dump-sass", "out.cubin");
+    assert_holds(&listing, &["code for sm_86", "Function : shuffle", "0x12d687"]);
+}
+
+#[test]
+fn a_fatbin_holds_each_architecture_and_the_newest_ptx() {
+    let scratch = Scratch::new();
+    let options = format!("{RLIBS} -a sm_120,sm_80,sm_90a,sm_100f,sm_80 --emit fatbin");
+    with_toolkit(&scratch, &format!("{options} -o all.fatbin")).succeeds();
+    let (elves, ptx) = (cuobjdump(&scratch, "-lelf", "all.fatbin"), cuobjdump(&scratch, "-lptx", "all.fatbin"));
+    assert_holds(&elves, &["sm_80.", "sm_90a.", "sm_100", "sm_120."]);
+    assert_holds(&ptx, &["sm_120."]);
+    assert_eq!((elves.lines().count(), ptx.lines().count()), (4, 1));
+
+    with_toolkit(&scratch, &format!("{options} -o serial.fatbin --threads 1")).succeeds();
+    assert!(scratch.bytes("serial.fatbin") == scratch.bytes("all.fatbin"));
+}
+
+/// Finding the PTX version abandons threads, whose stacks must not count against later reading.
+#[test]
+fn a_fatbin_of_many_architectures_may_need_a_later_ptx_version() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "grow.ll",
+        "define ptx_kernel void @grow(i64 %count) {
+          %mark = call ptr @llvm.stacksave()
+          %slots = alloca i32, i64 %count
+          store volatile i32 1, ptr %slots
+          call void @llvm.stackrestore(ptr %mark)
+          ret void
+        }",
+    );
+    let options = "grow.ll -a sm_75,sm_80,sm_86,sm_87,sm_89,sm_90 --emit fatbin -o all.fatbin";
+    with_toolkit(&scratch, options).succeeds();
+    assert_eq!(cuobjdump(&scratch, "-lelf", "all.fatbin").lines().count(), 6);
+}
+
+#[test]
+fn the_errors_of_ptxas_are_passed_on() {
+    let scratch = Scratch::empty();
+    let body = r#"call void asm sideeffect "teleport.b32;", ""() ret void"#;
+    scratch.write("bad.ll", format!("define ptx_kernel void @jump() {{ {body} }}"));
+    let mut linker = with_toolkit(&scratch, "bad.ll -a sm_80 --emit ptx,cubin");
+    scratch.refuses_with(linker.env("TMPDIR", scratch.path("")), &["bin/ptxas failed", "teleport"]);
+}
+
+#[test]
+fn a_failing_fatbinary_is_named() {
+    let scratch = Scratch::new();
+    scratch.symlink("cuda/bin/ptxas", cuda::root().unwrap().join("bin/ptxas"));
+    scratch.script("cuda/bin/fatbinary", "echo 'out of ink' >&2; exit 3");
+    let mut linker = scratch.linker("fill.ll -a sm_80 --emit fatbin");
+    let phrases = ["cuda/bin/fatbinary failed: exit status: 3", "out of ink"];
+    scratch.refuses_with(linker.env("CUDA_PATH", "cuda"), &phrases);
+}
