@@ -1,5 +1,7 @@
 //! The process: logger, crash guard, exit status.
 
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use rust_ptx_linker::{Command, Error, Workers, guard};
@@ -22,12 +24,17 @@ fn main() -> ExitCode {
     guard::exit(match outcome {
         Ok(Ok(Ok(()))) => 0,
         Ok(Ok(Err(error))) | Err(error) => {
-            eprintln!("error: {error}");
+            report(&error);
             error.exit_status()
         }
         Ok(Err(_panic)) => {
-            eprintln!("error: the linker has a bug, described above; please report it");
+            report(&"the linker has a bug, described above; please report it");
             1
         }
     })
+}
+
+/// Unlike `eprintln!`, this does not panic when stderr is full or closed.
+fn report(error: &dyn Display) {
+    let _ = writeln!(io::stderr(), "error: {error}");
 }

@@ -27,7 +27,7 @@ impl Command {
     pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Self> {
         let expanded = response::expand(arguments)?;
         match Arguments::try_parse_from(expanded.arguments) {
-            Ok(Arguments { version: true, libllvm, .. }) => Ok(Self::Version { libllvm }),
+            Ok(arguments) if arguments.version => Ok(Self::Version { libllvm: arguments.libllvm() }),
             Ok(arguments) => Ok(Self::Link(arguments.into_options(expanded.files)?.into())),
             Err(error) if error.use_stderr() => {
                 let message = error.to_string();
@@ -125,8 +125,7 @@ struct Arguments {
     fast_math: bool,
 
     /// Use this LLVM, not rustc's [env: RUST_PTX_LINKER_LIBLLVM]
-    #[arg(long, value_name = "FILE", env = "RUST_PTX_LINKER_LIBLLVM", hide_env = true)]
-    #[arg(help_heading = "Tools")]
+    #[arg(long, value_name = "FILE", help_heading = "Tools")]
     libllvm: Option<PathBuf>,
     /// Use this libdevice, not the CUDA toolkit's
     #[arg(long, value_name = "FILE", help_heading = "Tools")]
@@ -160,7 +159,7 @@ enum LevelName {
 impl Arguments {
     fn into_options(self, response_files: Vec<PathBuf>) -> Result<Options> {
         let architectures = self.architectures()?;
-        let level = self.level();
+        let (level, libllvm) = (self.level(), self.libllvm());
         let inputs = [self.bitcode, self.inputs, self.rlib].concat();
         if inputs.is_empty() {
             return Err(Error::Usage("no input files\n  help: try --help".into()));
@@ -196,7 +195,7 @@ impl Arguments {
             math: self.math.unwrap_or_default(),
             panic: self.panic.unwrap_or_default(),
             why_live: self.why_live,
-            libllvm: self.libllvm,
+            libllvm,
             libdevice: self.libdevice,
             threads: self.threads,
         })
@@ -212,6 +211,12 @@ impl Arguments {
         architectures.sort();
         architectures.dedup();
         Ok(architectures)
+    }
+
+    /// An empty variable counts as unset, which clap's own `env` does not allow.
+    fn libllvm(&self) -> Option<PathBuf> {
+        let variable = std::env::var_os("RUST_PTX_LINKER_LIBLLVM").filter(|path| !path.is_empty());
+        self.libllvm.clone().or(variable.map(PathBuf::from))
     }
 
     fn level(&self) -> Level {

@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::input::without_byte_order_mark;
 
 const MAX_DEPTH: usize = 16;
 /// For all response files together, so that nesting cannot multiply it.
@@ -43,20 +44,29 @@ impl Expanded {
         if self.size > MAX_SIZE {
             return Err(refuse(format!("over the limit of {} MiB", MAX_SIZE >> 20)));
         }
+        if text.contains(&0) {
+            return Err(refuse("it holds a NUL byte; save it as UTF-8".into()));
+        }
         self.files.push(path.to_owned());
         lines(&text).try_for_each(|argument| self.push(argument, depth + 1))
     }
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = OsString> {
-    text.split(|&byte| byte == b'\n')
-        .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
-        .filter(|line| !line.trim_ascii().is_empty())
-        .map(unescape)
+    let lines = without_byte_order_mark(text).split(|&byte| byte == b'\n');
+    lines.map(unescape).filter(|argument| !argument.is_empty())
 }
 
+/// White space around the argument is dropped, unless it is escaped.
 fn unescape(line: &[u8]) -> OsString {
-    let mut bytes = line.iter().copied();
-    let next = || bytes.next().map(|byte| if byte == b'\\' { bytes.next().unwrap_or(byte) } else { byte });
-    OsString::from_vec(std::iter::from_fn(next).collect())
+    let (mut argument, mut end) = (Vec::new(), 0);
+    let mut bytes = line.trim_ascii_start().iter().copied();
+    while let Some(byte) = bytes.next() {
+        argument.push(if byte == b'\\' { bytes.next().unwrap_or(byte) } else { byte });
+        if !byte.is_ascii_whitespace() {
+            end = argument.len();
+        }
+    }
+    argument.truncate(end);
+    OsString::from_vec(argument)
 }

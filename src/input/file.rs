@@ -20,7 +20,7 @@ pub(crate) struct Input {
     pub(crate) objects: Vec<Object>,
     /// Which object defines each symbol. Empty unless an archive has an index.
     pub(crate) index: FxHashMap<&'static str, usize>,
-    bytes: &'static [u8],
+    pub(super) bytes: &'static [u8],
 }
 
 /// One LLVM module: a whole file, or a member of an archive.
@@ -50,7 +50,13 @@ impl Input {
         let damaged = |cause: String| fault(&name, InputFault::Damaged(cause));
         let archive = Archive::parse(bytes).map_err(|cause| damaged(cause.to_string()))?;
         let (mut objects, mut index) = (Vec::new(), FxHashMap::default());
-        for (member_name, member, symbols) in archive.summarize() {
+        let members = archive.summarize();
+        // Members start at even offsets, and goblin overlooks a header that is cut to one byte.
+        let end = members.last().map(|(_, member, _)| member.offset as usize + member.size());
+        if bytes.len() % 2 == 1 && end.is_none_or(|end| end < bytes.len()) {
+            return Err(damaged("a member's header is cut short".into()));
+        }
+        for (member_name, member, symbols) in members {
             let contents = bytes.get(member.offset as usize..).and_then(|it| it.get(..member.size()));
             let contents = contents.ok_or_else(|| damaged(format!("{member_name} is cut short")))?;
             if !member_name.starts_with("lib.rmeta") {
@@ -105,7 +111,7 @@ impl Object {
         let _activity = guard::activity(format!("reading {}", self.name));
         let module = match self.format {
             Format::Bitcode => self.load_bitcode(context),
-            Format::Text => (context.parse(self.bytes, &self.name))
+            Format::Text => (context.parse(without_byte_order_mark(self.bytes), &self.name))
                 .and_then(|module| module.verify().map(|()| module))
                 .map_err(|cause| InputFault::NotIr(cause.to_string())),
         };
@@ -133,6 +139,11 @@ impl Object {
         });
         module.map_err(|cause| InputFault::Damaged(cause.to_string()))
     }
+}
+
+/// Some editors start UTF-8 text with one.
+pub(crate) fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 fn elf_machine(machine: u16) -> String {

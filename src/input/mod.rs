@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use llvm_proxy::Toolchain;
 
-pub(crate) use file::{Input, Object};
+pub(crate) use file::{Input, Object, without_byte_order_mark};
 
 use crate::error::Result;
 use crate::llvm::TRIPLE;
@@ -40,7 +40,7 @@ impl Library {
 }
 
 pub(crate) struct Inputs {
-    /// Objects in the order given, then archives by name, so that their order cannot matter.
+    /// Objects in the order given, then archives by name and contents, so that their order cannot matter.
     pub(crate) program: Vec<Input>,
     /// By [`Library`]: as given, or else as found when first needed.
     libraries: [OnceLock<Option<Input>>; 4],
@@ -67,7 +67,7 @@ impl Inputs {
                 _ => inputs.program.push(input),
             }
         }
-        inputs.program.sort_by_cached_key(|input| input.is_archive.then(|| input.file_name.clone()));
+        inputs.program.sort_by_cached_key(|input| input.is_archive.then(|| (input.file_name.clone(), input.bytes)));
         Ok(Box::leak(Box::new(inputs)))
     }
 

@@ -58,3 +58,58 @@ impl Bits<'_> {
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// The start of a bitcode file as LLVM writes it, with `text` for its producer.
+    fn identification(text: &str) -> Vec<u8> {
+        let variable = |number: u64| match number {
+            ..32 => vec![(number, 6)],
+            _ => vec![(number & 31 | 32, 6), (number >> 5, 6)],
+        };
+        let header = [(0xdec0_4342, 32), (1, 2), (IDENTIFICATION_BLOCK, 8), (5, 22), (0, 32)];
+        let abbreviation = [(2, 5), (3, 5), (0b11, 9), (0b0110, 4), (0b1000, 4)];
+        let (mut fields, length) = ([header, abbreviation].concat(), variable(text.len() as u64));
+        let char6 = |byte| Some((CHAR6.iter().position(|&it| it == byte)? as u64, 6));
+        fields.extend(match text.bytes().map(char6).collect::<Option<Vec<_>>>() {
+            Some(characters) => [vec![(4, 5)], length, characters].concat(),
+            None => {
+                let characters = text.bytes().flat_map(|byte| variable(byte.into())).collect();
+                [vec![(3, 5), (1, 6)], length, characters].concat()
+            }
+        });
+        let bits = fields.iter().flat_map(|&(value, width)| (0..width).map(move |at| (value >> at) as u8 & 1));
+        let bits: Vec<u8> = bits.collect();
+        bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |sum, bit| sum << 1 | bit)).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_version_is_read_in_either_encoding(major in 0..1000_u32, rest in r"\.[a-z0-9._]{0,9}(-[ -~]{0,40})?") {
+            let producer = read(&identification(&format!("LLVM{major}{rest}"))).unwrap();
+            prop_assert_eq!((producer.major, producer.version), (major, format!("{major}{rest}")));
+        }
+
+        #[test]
+        fn another_producer_or_a_cut_record_gives_nothing(other in "[A-K][ -~]{0,20}", cut in 0..50_usize) {
+            prop_assert!(read(&identification(&other)).is_none());
+            prop_assert!(read(&identification("LLVM22.1.2-rust-1.95.0-stable")[..cut]).is_none());
+        }
+
+        #[test]
+        fn noise_after_the_header_names_no_producer(noise: Vec<u8>, kept in 4..16_usize) {
+            prop_assert!(read(&[&identification("LLVM22.1")[..kept], &noise].concat()).is_none());
+        }
+    }
+}

@@ -39,13 +39,18 @@ pub(crate) fn check_destinations(options: &Options) -> Result<()> {
 
 /// Writes each file beside its place, and renames them all once all are complete.
 pub(super) fn write_all(outputs: &[(&Destination, Cow<'_, [u8]>)]) -> Result<()> {
-    let mut staged = Vec::new();
+    // Streams go first: one can block until the link is interrupted, which would strand staged files.
+    let mut files = Vec::new();
     for (destination, contents) in outputs {
         match destination {
             Destination::Stdout => write_stdout(contents)?,
             Destination::File(path) if is_special(path) => fs::write(path, contents).map_err(unwritable(path))?,
-            Destination::File(path) => staged.push((path, stage(path, contents).map_err(unwritable(path))?)),
+            Destination::File(path) => files.push((path, contents)),
         }
+    }
+    let mut staged = Vec::new();
+    for (path, contents) in files {
+        staged.push((path, stage(path, contents).map_err(unwritable(path))?));
     }
     for (path, (file, real)) in staged {
         file.persist(real).map_err(|failure| unwritable(path)(failure.error))?;
@@ -71,7 +76,10 @@ fn is_special(path: &Path) -> bool {
 fn real_path(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|missing| {
         let path = std::path::absolute(path)?;
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Err(missing) };
+        let names_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), names_folder) else {
+            return Err(missing);
+        };
         Ok(folder.canonicalize()?.join(name))
     })
 }

@@ -4,6 +4,7 @@ mod merge;
 mod resolver;
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 pub(crate) use resolver::Resolver;
 
@@ -41,7 +42,8 @@ pub(crate) fn program<'c>(
         roots.extend(statics.map(|global| (global, Root::Exported)));
     }
     if !assembly.has_kernel() && roots.iter().all(|&(_, root)| root != Root::Exported) {
-        eprintln!("warning: the inputs hold no kernel and export nothing, so the module is empty");
+        let warning = "the inputs hold no kernel and export nothing, so the module is empty";
+        let _ = writeln!(io::stderr(), "warning: {warning}");
     }
 
     let debug_info = debug_info(&roots, options);

@@ -1,6 +1,6 @@
 //! Both of rustc's dialects, the command line by hand, and wrong command lines.
 
-use crate::support::{LINKER, RLIBS, Run, Scratch, assert_holds};
+use crate::support::{LINKER, Run, Scratch, assert_holds};
 
 /// A call that only optimising removes.
 const CALLER: &str = "define internal i32 @twice(i32 %x) {
@@ -26,7 +26,7 @@ fn all_three_callers_get_the_same_module() {
     );
     assert_holds(&ptx_dialect, &[".target sm_86", ".visible .entry shuffle(", "1234567"]);
     assert_eq!(bitcode_dialect, ptx_dialect);
-    assert_eq!(scratch.link(&format!("{RLIBS} -a sm_86 -O2")), ptx_dialect);
+    assert_eq!(scratch.link("kernels.bc libhelper.rlib -a sm_86 -O2"), ptx_dialect);
 }
 
 #[test]

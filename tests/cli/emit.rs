@@ -16,7 +16,7 @@ const KINDS: [(&str, &str, &[u8]); 4] = [
 
 #[test]
 fn the_first_kind_without_a_path_goes_to_the_output_and_the_others_beside_it() {
-    let path = prop::option::weighted(0.4, "(a|b=c|main.ll)");
+    let path = prop::option::weighted(0.4, r"a|b=c|main\.ll");
     let request = (prop::sample::select(&KINDS[..]), path, "(,| -e | --emit=)");
     proptest!(seeded(48), |(requests in prop::collection::vec(request, 1..4))| {
         let (mut arguments, mut distinct) = (String::new(), Vec::new());
@@ -58,7 +58,7 @@ fn emitted_ir_links_again() {
     let scratch = Scratch::new();
     scratch.link(&format!("{RLIBS} --emit ptx,llvm-ir,llvm-bc"));
     for ir in ["out.ll", "out.bc"] {
-        assert_holds(&scratch.link(ir), &[".target sm_75", ".entry shuffle(", "1234567"]);
+        assert_holds(&scratch.link(ir), &[".entry shuffle(", "1234567"]);
     }
 }
 

@@ -35,7 +35,7 @@ fn any_container_gives_the_same_code() {
         "copy.rlib libkernels.rlib libhelper.rlib",
     ] {
         let sorted_lines = |ptx: &str| {
-            let mut lines: Vec<_> = ptx.lines().filter(|line| line.ends_with(';')).collect();
+            let mut lines: Vec<_> = ptx.lines().filter(|line| line.starts_with('\t') && line.ends_with(';')).collect();
             lines.sort_unstable();
             lines.join("\n")
         };

@@ -1,6 +1,7 @@
 //! The command line, the files and the environment, through the real binary.
 
 mod arguments;
+mod assembly;
 mod crashes;
 mod damage;
 mod emit;

@@ -200,7 +200,7 @@ impl Run for Command {
         let output = self.output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr).into_owned();
         assert_eq!(output.status.code(), Some(status), "{self:?}\n{message}");
-        assert!(message.starts_with("error: "), "{message}");
+        assert!(message.lines().any(|line| line.starts_with("error: ")), "{message}");
         assert_holds(&message, phrases);
         message
     }

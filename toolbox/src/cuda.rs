@@ -11,6 +11,8 @@ use crate::{Package, run, stdout};
 
 /// The oldest architecture that CUDA 13 knows.
 const OLDEST_IN_CUDA_13: u32 = 75;
+/// CUDA 13 calls it sm_110.
+const RENAMED_IN_CUDA_13: u32 = 101;
 /// The oldest architecture that CUDA 12 knows.
 const OLDEST_IN_CUDA_12: u32 = 50;
 
@@ -41,7 +43,7 @@ pub fn ptxas_for(ptx: &str) -> Result<Command> {
         .parse()
         .with_context(|| format!("`.target {arch}` names no architecture"))?;
 
-    let mut ptxas = if number >= OLDEST_IN_CUDA_13 {
+    let mut ptxas = if number >= OLDEST_IN_CUDA_13 && number != RENAMED_IN_CUDA_13 {
         tool("ptxas")?
     } else {
         Command::new(Package::Cuda12.dir()?.join("nvidia/cuda_nvcc/bin/ptxas"))
