@@ -53,7 +53,7 @@ impl Expanded {
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = OsString> {
-    let lines = without_byte_order_mark(text).split(|&byte| byte == b'\n');
+    let lines = without_byte_order_mark(text).split(|byte| b"\r\n".contains(byte));
     lines.map(unescape).filter(|argument| !argument.is_empty())
 }
 

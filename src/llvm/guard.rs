@@ -1,8 +1,8 @@
 //! Turns every way in which LLVM can die into one line on stderr and exit status 1.
 //!
-//! LLVM trusts its input, so damaged bitcode can make it fault, overflow the stack or ask for
-//! tens of gigabytes. Nothing can be unwound through it. Exiting on the spot loses nothing, because
-//! no output is touched until LLVM is done.
+//! LLVM trusts its input, so damaged bitcode can make it fault, overflow the stack, loop or ask
+//! for tens of gigabytes. Nothing can be unwound through it. Exiting on the spot loses nothing,
+//! because no output is touched until LLVM is done.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_int};
@@ -12,6 +12,7 @@ use std::time::Instant;
 use std::{ptr, thread};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::symbol::demangle_within;
 
@@ -68,36 +69,57 @@ pub(crate) fn attempt<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'stati
     receiver.recv().ok().flatten()
 }
 
-/// Caps the process's memory until it is dropped.
+/// Lowers one of the process's limits until it is dropped.
 #[must_use]
-pub(crate) struct MemoryCap(Rlimit);
-
-/// Allows what reading `input_size` bytes could need. A damaged count then fails in the allocator,
-/// where we hear of it, and does not summon the kernel's out-of-memory killer.
-pub(crate) fn cap_memory(input_size: usize) -> MemoryCap {
-    let outer = getrlimit(Resource::Data);
-    let cap = (2 << 30) + 100 * input_size as u64;
-    let current = Some(outer.current.map_or(cap, |limit| limit.min(cap)));
-    setrlimit(Resource::Data, Rlimit { current, ..outer }).expect("a soft limit can be lowered");
-    MemoryCap(outer)
+pub(crate) struct Cap {
+    resource: Resource,
+    outer: Rlimit,
 }
 
-impl Drop for MemoryCap {
+/// Allows the memory and time that reading `input_size` bytes could need. A damaged count then
+/// fails in the allocator, where we hear of it, and does not summon the kernel's out-of-memory
+/// killer. A cycle in damaged metadata, which LLVM would follow for ever, ends in `SIGXCPU`.
+pub(crate) fn cap_reading(input_size: usize) -> [Cap; 2] {
+    let size = input_size as u64;
+    let seconds_used = clock_gettime(ClockId::ProcessCPUTime).tv_sec.unsigned_abs();
+    [
+        Cap::new(Resource::Data, memory_used().unwrap_or(0) + (2 << 30) + 100 * size),
+        Cap::new(Resource::Cpu, seconds_used + 10 + 2 * (size >> 20)),
+    ]
+}
+
+/// As the limit counts it, which is with the whole stack of each abandoned [`attempt`].
+fn memory_used() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let size = status.lines().find_map(|line| line.strip_prefix("VmData:")?.strip_suffix("kB"))?;
+    Some(size.trim().parse::<u64>().ok()? << 10)
+}
+
+impl Cap {
+    fn new(resource: Resource, cap: u64) -> Self {
+        let outer = getrlimit(resource);
+        let current = Some(outer.current.map_or(cap, |limit| limit.min(cap)));
+        setrlimit(resource, Rlimit { current, ..outer }).expect("a soft limit can be lowered");
+        Self { resource, outer }
+    }
+}
+
+impl Drop for Cap {
     fn drop(&mut self) {
-        setrlimit(Resource::Data, self.0).expect("a soft limit can be restored");
+        setrlimit(self.resource, self.outer).expect("a soft limit can be restored");
     }
 }
 
 /// Handles the signals of a crash, on the alternate stack that std gives every thread.
 pub fn catch_crashes() {
-    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, SIGXCPU};
 
     // SAFETY: all zeros is a valid `sigaction`, and the handler is async-signal-safe.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = on_signal as *const () as usize;
         action.sa_flags = libc::SA_ONSTACK;
-        for signal in [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT] {
+        for signal in [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGXCPU] {
             libc::sigaction(signal, &action, ptr::null_mut());
         }
         // Passing a limit on file size is then an error from `write`, which names the path.
@@ -114,6 +136,7 @@ extern "C" fn on_signal(signal: c_int) {
     die(match signal {
         libc::SIGSEGV | libc::SIGBUS => "invalid memory access or stack overflow",
         libc::SIGABRT => "it aborted, or ran out of memory",
+        libc::SIGXCPU => "it ran out of processor time",
         _ => "illegal instruction",
     })
 }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 pub(crate) use resolver::Resolver;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Uses};
 use crate::graph::{Reference, references};
 use crate::input::{Inputs, Library};
 use crate::llvm::{Context, Global, Linkage, guard};
@@ -25,7 +25,7 @@ pub(crate) fn program<'c>(
 ) -> Result<Program<'c>> {
     let _activity = guard::activity("resolving symbols");
     let objects = inputs.program.iter().flat_map(|input| &input.objects);
-    let _cap = guard::cap_memory(objects.map(|object| object.bytes.len()).sum());
+    let _caps = guard::cap_reading(objects.map(|object| object.bytes.len()).sum());
 
     let mut resolver = Resolver::new(context);
     inputs.program.iter().try_for_each(|input| resolver.read(input))?;
@@ -70,21 +70,29 @@ fn mark_roots<'c>(
         if global.is_kernel() && !global.is_declaration() {
             kernels.extend(resolver.mark(unit, global)?);
         } else if global.as_variable().is_some() && global.name().starts_with("llvm.") {
-            // `llvm.used` and its kin. Constructors are kept so that a check can refuse them.
-            if global.name().starts_with("llvm.global_") {
-                used.extend(resolver.mark(unit, global)?);
-                continue;
-            }
+            // `llvm.used`, `llvm.global_ctors` and their kin.
             for reference in references(global) {
-                if let Reference::Global(item) = reference {
-                    used.extend(resolver.mark(unit, item)?);
+                let Reference::Global(item) = reference else { continue };
+                if global.name().starts_with("llvm.global_") {
+                    return Err(constructor(item, global));
                 }
+                used.extend(resolver.mark(unit, item)?);
             }
         }
     }
     syntax::names(assembly.text()).try_for_each(|word| resolver.pin(None, word))?;
     let used = used.into_iter().map(|item| (item, Root::Used));
     Ok(used.chain(kernels.into_iter().map(|kernel| (kernel, Root::Exported))).collect())
+}
+
+/// Refused here, since LLVM's lists cannot be merged as other symbols are.
+fn constructor(function: Global<'_>, list: Global<'_>) -> Error {
+    let (function, list) = (demangle(&function.name()), list.name());
+    Error::Unsupported {
+        what: format!("`{function}` is a constructor or destructor, in {list}"),
+        users: Uses::default(),
+        help: "no GPU loader runs constructors or destructors: call it from a kernel",
+    }
 }
 
 /// Marks the exports, and all that the marked symbols reach. The standard library is searched

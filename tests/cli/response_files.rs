@@ -15,6 +15,7 @@ fn line_ends_and_blank_lines_do_not_matter() {
         "libkernels.rlib\nlibhelper.rlib\n--arch\nsm_86\n",
         "libkernels.rlib\nlibhelper.rlib\n--arch\nsm_86",
         "libkernels.rlib\r\nlibhelper.rlib\r\n--arch\r\nsm_86\r\n",
+        "libkernels.rlib\rlibhelper.rlib\r--arch\rsm_86\r",
         "\r\nlibkernels.rlib\n\n \t\nlibhelper.rlib\n--arch\n\nsm_86\n\n",
         "\u{feff}libkernels.rlib\nlibhelper.rlib \n  --arch\nsm_86\t\n",
     ] {

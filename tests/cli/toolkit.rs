@@ -112,19 +112,13 @@ fn a_fatbin_holds_each_architecture_and_the_newest_ptx() {
 #[test]
 fn a_fatbin_of_many_architectures_may_need_a_later_ptx_version() {
     let scratch = Scratch::new();
-    scratch.write(
-        "grow.ll",
-        "define ptx_kernel void @grow(i64 %count) {
-          %mark = call ptr @llvm.stacksave()
-          %slots = alloca i32, i64 %count
-          store volatile i32 1, ptr %slots
-          call void @llvm.stackrestore(ptr %mark)
-          ret void
-        }",
-    );
-    let options = "grow.ll -a sm_75,sm_80,sm_86,sm_87,sm_89,sm_90 --emit fatbin -o all.fatbin";
-    with_toolkit(&scratch, options).succeeds();
-    assert_eq!(cuobjdump(&scratch, "-lelf", "all.fatbin").lines().count(), 6);
+    let body = "call void @llvm.nvvm.discard.L2(ptr %p, i64 128) ret void";
+    scratch.write("discard.ll", format!("define ptx_kernel void @discard(ptr %p) {{ {body} }}"));
+    scratch.compile("divide", "-O");
+    let architectures = "sm_80,sm_86,sm_87,sm_89,sm_90";
+    let options = format!("discard.ll libdivide.rlib -a {architectures} --emit fatbin -o all.fatbin");
+    with_toolkit(&scratch, &options).succeeds();
+    assert_eq!(cuobjdump(&scratch, "-lelf", "all.fatbin").lines().count(), 5);
 }
 
 #[test]
