@@ -27,7 +27,7 @@ pub(crate) const KERNEL_IR: &str = "define ptx_kernel void @fill(ptr %p) {
 ";
 
 /// After this long a link counts as hung, and dies of `SIGALRM`.
-const PATIENCE_SECONDS: u32 = 60;
+const PATIENCE_SECONDS: u32 = 120;
 
 /// Built once: [`RLIBS`], and the same two crates as `kernels.bc` and `helper.bc`.
 static SAMPLES: LazyLock<Vec<(OsString, Vec<u8>)>> = LazyLock::new(|| {

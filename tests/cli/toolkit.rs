@@ -108,7 +108,6 @@ fn a_fatbin_holds_each_architecture_and_the_newest_ptx() {
     assert!(scratch.bytes("serial.fatbin") == scratch.bytes("all.fatbin"));
 }
 
-/// Finding the PTX version abandons threads, whose stacks must not count against later reading.
 #[test]
 fn a_fatbin_of_many_architectures_may_need_a_later_ptx_version() {
     let scratch = Scratch::new();
