@@ -18,7 +18,8 @@ define ptx_kernel void @apply(ptr %p, i32 %x) {
 fn all_three_callers_get_the_same_module() {
     let scratch = Scratch::new();
     let ptx_dialect = scratch.link(
-        "--bitcode kernels.bc --rlib libhelper.rlib -L . -L absent -Olto --debug --fallback-arch sm_86",
+        "--bitcode kernels.bc --rlib libhelper.rlib -L . -L absent -Olto \
+         --debug --fallback-arch sm_86",
     );
     let bitcode_dialect = scratch.link(
         "kernels.bc libhelper.rlib --export-symbol shuffle --target nvptx64-nvidia-cuda \
@@ -46,7 +47,8 @@ fn the_last_level_decides_whether_to_optimise() {
 fn the_last_of_a_repeated_option_wins() {
     let scratch = Scratch::new();
     let ptx = scratch.link(
-        "fill.ll -o first.ptx -o out.ptx -a sm_75,sm_80 --arch sm_89 --threads 1 --threads 2 --debug --debug",
+        "fill.ll -o first.ptx -o out.ptx -a sm_75,sm_80 --arch sm_89 \
+         --threads 1 --threads 2 --debug --debug",
     );
     assert_holds(&ptx, &[".target sm_89"]);
     assert!(!scratch.path("first.ptx").exists());

@@ -19,11 +19,14 @@ proptest! {
     #![proptest_config(seeded(32))]
 
     #[test]
-    fn assembly_keeps_alive_just_what_it_names(mentions in prop::collection::vec(prop::sample::select(&MENTIONS[..]), 1..6)) {
+    fn assembly_keeps_alive_just_what_it_names(
+        mentions in prop::collection::vec(prop::sample::select(&MENTIONS[..]), 1..6),
+    ) {
         let mut ir = KERNEL_IR.to_owned();
         for (number, (text, _)) in mentions.iter().enumerate() {
             let text = text.replace('@', "TABLE#").replace('#', &number.to_string());
-            ir += &format!("module asm \"{text}\"\n@TABLE{number} = addrspace(1) global i32 700{number}\n");
+            ir += &format!("module asm \"{text}\"\n");
+            ir += &format!("@TABLE{number} = addrspace(1) global i32 700{number}\n");
         }
         let scratch = Scratch::empty();
         scratch.write("module.ll", ir);
@@ -34,7 +37,9 @@ proptest! {
     }
 
     #[test]
-    fn an_exported_name_is_refused_or_ptxas_accepts_it(name in "[a_$%.0é-]{1,3}|[a-z][A-Z0-9_$]{4}|param[0-9]?|WARP_SZ|ret|generic") {
+    fn an_exported_name_is_refused_or_ptxas_accepts_it(
+        name in "[a_$%.0é-]{1,3}|[a-z][A-Z0-9_$]{4}|param[0-9]?|WARP_SZ|ret|generic",
+    ) {
         let scratch = Scratch::empty();
         scratch.write("module.ll", KERNEL_IR.replace("fill", &format!("\"{name}\"")));
         scratch.write("plain.ll", KERNEL_IR);

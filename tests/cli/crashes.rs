@@ -21,7 +21,10 @@ fn a_huge_allocation_names_the_input() {
 #[test]
 fn a_huge_allocation_in_the_back_end_names_the_phase() {
     let scratch = Scratch::empty();
-    scratch.write("huge.ll", "@HUGE = global { i8, [4000000000 x i8] } { i8 1, [4000000000 x i8] undef }");
+    scratch.write(
+        "huge.ll",
+        "@HUGE = global { i8, [4000000000 x i8] } { i8 1, [4000000000 x i8] undef }",
+    );
     let mut linker = scratch.linker("huge.ll --export-symbol HUGE");
     let phrases = ["LLVM failed while generating code for the statics", "out of memory"];
     scratch.refuses_with(linker.limit(Resource::Data, 1 << 30), &phrases);

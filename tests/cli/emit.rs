@@ -92,14 +92,18 @@ fn the_map_lists_what_each_kernel_pulls_in() {
     scratch.link(&format!("{RLIBS} fill.ll -O3 --map out.map"));
     let map = scratch.text("out.map");
     let of = |kernel| map.split("\n\n").find(|entry| entry.starts_with(kernel)).unwrap();
-    assert_holds(of("kernel shuffle"), &[".param .u64", " kernels\n", " helper\n", " helper::scramble"]);
+    assert_holds(
+        of("kernel shuffle"),
+        &[".param .u64", " kernels\n", " helper\n", " helper::scramble"],
+    );
     assert!(!of("kernel fill").contains("helper"), "{map}");
 }
 
 #[test]
 fn why_live_prints_the_chain_from_a_kernel() {
     let scratch = Scratch::new();
-    let answer = scratch.linker(&format!("{RLIBS} --why-live *::scr?mble --why-live fmt")).succeeds();
+    let answer =
+        scratch.linker(&format!("{RLIBS} --why-live *::scr?mble --why-live fmt")).succeeds();
     let expected = "helper::scramble
   kernel shuffle (libkernels.rlib)
       -> helper::scramble (libhelper.rlib)

@@ -16,7 +16,8 @@ fn any_container_gives_the_same_code() {
     let scratch = Scratch::new();
     let expected = scratch.link(RLIBS);
     let members = ["kernels.bc", "helper.bc"].map(|name| scratch.bytes(name));
-    scratch.archive("plain.a", &[("kernels.o", &members[0]), ("a_rather_long_name.o", &members[1])]);
+    scratch
+        .archive("plain.a", &[("kernels.o", &members[0]), ("a_rather_long_name.o", &members[1])]);
     scratch.archive("namesakes.a", &[("same.o", &members[0]), ("same.o", &members[1])]);
     scratch.archive("empty.a", &[("", ""); 0]);
     scratch.llvm_tool("llvm-ar", "rcs indexed.a kernels.bc helper.bc");
@@ -35,7 +36,8 @@ fn any_container_gives_the_same_code() {
         "copy.rlib libkernels.rlib libhelper.rlib",
     ] {
         let sorted_lines = |ptx: &str| {
-            let mut lines: Vec<_> = ptx.lines().filter(|line| line.starts_with('\t') && line.ends_with(';')).collect();
+            let mut lines: Vec<_> =
+                ptx.lines().filter(|line| line.starts_with('\t') && line.ends_with(';')).collect();
             lines.sort_unstable();
             lines.join("\n")
         };
@@ -94,7 +96,8 @@ fn a_missing_core_names_the_remedy() {
 #[test]
 fn paths_may_hold_spaces_and_need_not_be_utf8() {
     let scratch = Scratch::new();
-    let [input, output, ir] = [&b"a b/lib\xff k.rlib"[..], b"a b/\xfe.ptx", b"\xfd.ll"].map(OsStr::from_bytes);
+    let [input, output, ir] =
+        [&b"a b/lib\xff k.rlib"[..], b"a b/\xfe.ptx", b"\xfd.ll"].map(OsStr::from_bytes);
     scratch.write(input, scratch.bytes("libkernels.rlib"));
     let mut linker = scratch.linker("libhelper.rlib");
     linker.arg(input).arg("-o").arg(output).arg(OsStr::from_bytes(b"--emit=ptx,llvm-ir=\xfd.ll"));
@@ -108,7 +111,12 @@ fn textual_ir_may_be_saved_in_any_editor() {
     let scratch = Scratch::new();
     let expected = scratch.link("fill.ll");
     let marked = format!("\u{feff}{KERNEL_IR}");
-    for text in [&KERNEL_IR.replace('\n', "\r\n"), &KERNEL_IR.replace('\n', "\n\n \n"), KERNEL_IR.trim(), &marked] {
+    for text in [
+        &KERNEL_IR.replace('\n', "\r\n"),
+        &KERNEL_IR.replace('\n', "\n\n \n"),
+        KERNEL_IR.trim(),
+        &marked,
+    ] {
         scratch.write("fill.ll", text);
         assert_eq!(scratch.link("fill.ll"), expected, "{text:?}");
     }
@@ -139,7 +147,10 @@ fn a_truncated_file_or_member_is_named() {
     let (bitcode, rlib) = (scratch.bytes("kernels.bc"), scratch.bytes("libkernels.rlib"));
     scratch.write("cut.bc", &bitcode[..bitcode.len() / 2]);
     scratch.refuses("cut.bc", &["cut.bc: it is truncated or damaged", "rebuild it"]);
-    scratch.archive("lib.a", &[("helper.o", scratch.bytes("helper.bc")), ("cut.o", scratch.bytes("cut.bc"))]);
+    scratch.archive(
+        "lib.a",
+        &[("helper.o", scratch.bytes("helper.bc")), ("cut.o", scratch.bytes("cut.bc"))],
+    );
     scratch.refuses("lib.a", &["lib.a(cut.o): it is truncated or damaged"]);
     for length in [9, 30, 80, rlib.len() / 2, rlib.len() - 100] {
         scratch.write("cut.rlib", &rlib[..length]);
@@ -152,7 +163,8 @@ fn code_for_another_target_says_which() {
     let (scratch, host) = (Scratch::empty(), Toolchain::host());
     scratch.compile_for("helper", "--emit=link,obj,llvm-bc,llvm-ir");
     scratch.refuses("helper.o", &["helper.o: it was built for x86_64 (ELF)", REMEDY]);
-    scratch.refuses("libhelper.rlib", &["libhelper.rlib(helper.", "built for x86_64 (ELF)", REMEDY]);
+    scratch
+        .refuses("libhelper.rlib", &["libhelper.rlib(helper.", "built for x86_64 (ELF)", REMEDY]);
     scratch.refuses("helper.bc", &[&format!("helper.bc: it was built for {host}"), REMEDY]);
     scratch.refuses("helper.ll", &[&format!("helper.ll: it was built for {host}"), REMEDY]);
 

@@ -51,7 +51,10 @@ fn the_option_beats_the_variable_which_beats_the_toolchain() {
 #[test]
 fn an_empty_variable_counts_as_unset() {
     let scratch = Scratch::new();
-    assert_holds(&scratch.link_with(scratch.linker("fill.ll").env(VARIABLE, "")), &[".entry fill("]);
+    assert_holds(
+        &scratch.link_with(scratch.linker("fill.ll").env(VARIABLE, "")),
+        &[".entry fill("],
+    );
 }
 
 #[test]

@@ -35,7 +35,9 @@ fn static_in(section: &str, size: u64) -> String {
 #[test]
 fn shared_memory() {
     let limits = [("sm_80", 48), ("sm_90", 48), ("sm_90a", 227), ("sm_100a", 227), ("sm_100f", 48)];
-    for (arch, kib) in limits.into_iter().chain([("sm_110a", 227), ("sm_120a", 99), ("sm_120f", 48)]) {
+    for (arch, kib) in
+        limits.into_iter().chain([("sm_110a", 227), ("sm_120a", 99), ("sm_120f", 48)])
+    {
         assert_boundary(arch, "shared memory", kib * KIB, |size| static_in(".shared", size));
     }
 }
@@ -49,7 +51,8 @@ fn constant_memory() {
 
 #[test]
 fn parameters() {
-    let kernel = |size| format!("define ptx_kernel void @take(ptr byval([{size} x i8]) %p) {{ ret void }}");
+    let kernel =
+        |size| format!("define ptx_kernel void @take(ptr byval([{size} x i8]) %p) {{ ret void }}");
     for arch in ["sm_80", "sm_90a", "sm_100f", "sm_120a"] {
         assert_boundary(arch, "parameters", 32764, kernel);
     }
@@ -57,16 +60,25 @@ fn parameters() {
 }
 
 fn with_bounds(scratch: &Scratch, bounds: &str) {
-    scratch.write("bounded.ll", KERNEL_IR.replace(") {", &format!(") section \".kernel:{bounds}\" {{")));
+    scratch.write(
+        "bounded.ll",
+        KERNEL_IR.replace(") {", &format!(") section \".kernel:{bounds}\" {{")),
+    );
 }
 
 #[test]
 fn the_extremes_of_launch_bounds_assemble() {
     let scratch = Scratch::empty();
-    for bounds in ["max_threads=1,min_blocks=1,max_registers=16", "max_threads=1024,min_blocks=32,max_registers=255"] {
+    for bounds in [
+        "max_threads=1,min_blocks=1,max_registers=16",
+        "max_threads=1024,min_blocks=32,max_registers=255",
+    ] {
         with_bounds(&scratch, bounds);
         for arch in ["sm_80", "sm_90a", "sm_100f", "sm_120a"] {
-            assert_holds(&scratch.link(&format!("bounded.ll -a {arch}")), &[".maxntid", ".maxnreg"]);
+            assert_holds(
+                &scratch.link(&format!("bounded.ll -a {arch}")),
+                &[".maxntid", ".maxnreg"],
+            );
         }
     }
 }
@@ -82,10 +94,13 @@ fn launch_bounds_reach_the_ptx_or_are_refused() {
     let entry = (0..keys.len(), prop_oneof![3 => 16..=32_i64, 1 => edges], " ?");
     let scratch = Scratch::empty();
     proptest!(seeded(32), |(entries in prop::collection::vec(entry, 1..4))| {
-        let spelt = entries.iter().map(|(key, value, gap)| format!("{gap}{}{gap}={value}", keys[*key].0));
+        let spelt = entries.iter().map(|(key, value, gap)| {
+            format!("{gap}{}{gap}={value}", keys[*key].0)
+        });
         with_bounds(&scratch, &spelt.collect::<Vec<_>>().join(","));
         let fault = entries.iter().enumerate().find(|&(index, (key, value, _))| {
-            !keys[*key].2.contains(value) || entries[..index].iter().any(|earlier| earlier.0 == *key)
+            let is_repeated = entries[..index].iter().any(|earlier| earlier.0 == *key);
+            is_repeated || !keys[*key].2.contains(value)
         });
         if let Some((_, (key, ..))) = fault {
             scratch.refuses("bounded.ll", &[&format!("bad launch bounds: `{}` is", keys[*key].0)]);

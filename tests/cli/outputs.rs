@@ -34,12 +34,19 @@ fn a_failed_link_leaves_the_last_good_output() {
     let scratch = Scratch::new();
     let good = scratch.link("fill.ll");
     scratch.refuses("kernels.bc --emit ptx,llvm-ir --map out.map", &["undefined symbol"]);
-    scratch.refuses(&format!("{RLIBS} --map /dev/full"), &["cannot write /dev/full: No space left"]);
-    scratch.refuses(&format!("{RLIBS} --map absent/out.map"), &["cannot write absent/out.map: No such"]);
+    scratch
+        .refuses(&format!("{RLIBS} --map /dev/full"), &["cannot write /dev/full: No space left"]);
+    scratch.refuses(
+        &format!("{RLIBS} --map absent/out.map"),
+        &["cannot write absent/out.map: No such"],
+    );
     scratch.refuses(&format!("{RLIBS} --map ."), &["cannot write .: Is a directory"]);
     scratch.refuses(&format!("{RLIBS} --map absent/"), &["cannot write absent/"]);
     let mut cramped = scratch.linker(RLIBS);
-    scratch.refuses_with(cramped.limit(Resource::Fsize, 100), &["cannot write out.ptx: File too large"]);
+    scratch.refuses_with(
+        cramped.limit(Resource::Fsize, 100),
+        &["cannot write out.ptx: File too large"],
+    );
     assert_eq!(scratch.text("out.ptx"), good);
 }
 

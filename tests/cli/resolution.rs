@@ -35,19 +35,33 @@ fn mark((module, symbol): Definition) -> usize {
 fn modules() -> impl Strategy<Value = Vec<Module>> {
     use Linkage::*;
 
-    let linkage = prop::sample::select(&[Declared, Declared, Declared, Internal, Weak, Weak, Strong][..]);
+    let linkage =
+        prop::sample::select(&[Declared, Declared, Declared, Internal, Weak, Weak, Strong][..]);
     let callee = || prop::option::weighted(0.6, 0..SYMBOLS);
     let module = (any::<bool>(), prop::array::uniform((linkage, callee())), callee());
-    let module = module.prop_map(|(in_archive, functions, kernel_calls)| Module { in_archive, functions, kernel_calls });
+    let module = module.prop_map(|(in_archive, functions, kernel_calls)| Module {
+        in_archive,
+        functions,
+        kernel_calls,
+    });
     prop::collection::vec(module, 2..5)
 }
 
 fn to_ir(number: usize, module: &Module) -> String {
-    let call = |callee: Option<usize>| callee.map_or(String::new(), |it| format!("call void @symbol{it}(ptr %p)"));
-    let mut ir = format!("define ptx_kernel void @kernel{number}(ptr %p) {{ {} ret void }}\n", call(module.kernel_calls));
+    let call = |callee: Option<usize>| {
+        callee.map_or(String::new(), |it| format!("call void @symbol{it}(ptr %p)"))
+    };
+    let mut ir = format!(
+        "define ptx_kernel void @kernel{number}(ptr %p) {{ {} ret void }}\n",
+        call(module.kernel_calls)
+    );
     for (symbol, &(linkage, callee)) in module.functions.iter().enumerate() {
         let signature = format!("void @symbol{symbol}(ptr %p)");
-        let body = format!("store volatile i32 {}, ptr %p {} ret void", mark((number, symbol)), call(callee));
+        let body = format!(
+            "store volatile i32 {}, ptr %p {} ret void",
+            mark((number, symbol)),
+            call(callee)
+        );
         ir += &match linkage {
             Linkage::Declared => format!("declare {signature}\n"),
             Linkage::Internal => format!("define internal {signature} {{ {body} }}\n"),
@@ -69,14 +83,22 @@ struct Expected {
 /// equals, with files ahead of archives. Files may never clash, and archives not over what is used.
 fn model(modules: &[Module]) -> Expected {
     let linkage = |(module, symbol): Definition| modules[module].functions[symbol].0;
-    let offers = |symbol| (0..modules.len()).map(move |module| (module, symbol)).filter(|&it| linkage(it) >= Linkage::Weak);
-    let winner = |symbol| offers(symbol).min_by_key(|&it| (linkage(it) == Linkage::Weak, modules[it.0].in_archive));
+    let offers = |symbol| {
+        (0..modules.len())
+            .map(move |module| (module, symbol))
+            .filter(|&it| linkage(it) >= Linkage::Weak)
+    };
+    let winner = |symbol| {
+        offers(symbol).min_by_key(|&it| (linkage(it) == Linkage::Weak, modules[it.0].in_archive))
+    };
 
     let mut expected = Expected::default();
-    let kernels = modules.iter().enumerate().filter_map(|(number, it)| Some((number, it.kernel_calls?)));
+    let kernels =
+        modules.iter().enumerate().filter_map(|(number, it)| Some((number, it.kernel_calls?)));
     let mut pending: Vec<Definition> = kernels.collect();
     while let Some(reference @ (_, symbol)) = pending.pop() {
-        match if linkage(reference) == Linkage::Internal { Some(reference) } else { winner(symbol) } {
+        match if linkage(reference) == Linkage::Internal { Some(reference) } else { winner(symbol) }
+        {
             Some(found @ (module, _)) if expected.live.insert(found) => {
                 pending.extend(modules[module].functions[symbol].1.map(|callee| (module, callee)));
             }
@@ -95,7 +117,11 @@ fn model(modules: &[Module]) -> Expected {
 }
 
 fn numbers(pattern: &str, text: &str) -> BTreeSet<usize> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].parse().unwrap()).collect()
+    Regex::new(pattern)
+        .unwrap()
+        .captures_iter(text)
+        .map(|found| found[1].parse().unwrap())
+        .collect()
 }
 
 proptest! {
@@ -120,7 +146,10 @@ proptest! {
         } else {
             let message = scratch.refuses(&arguments, &[]);
             // Duplicates are found first, and end the link.
-            let (fault, symbols) = if duplicate.is_empty() { ("undefined", undefined) } else { ("duplicate", duplicate) };
+            let (fault, symbols) = match duplicate.is_empty() {
+                true => ("undefined", undefined),
+                false => ("duplicate", duplicate),
+            };
             prop_assert_eq!(numbers(&format!(r"{fault} symbol `symbol(\d)`"), &message), symbols);
         }
     }

@@ -64,7 +64,8 @@ fn size_has_a_limit_that_nesting_cannot_multiply() {
     let scratch = Scratch::new();
     scratch.linker("@/dev/zero").fails(2, &["response file /dev/zero: over the limit of 16 MiB"]);
     scratch.write("0", " ".repeat(1 << 20));
-    (1..10).for_each(|depth| scratch.write(depth.to_string(), format!("@{}\n", depth - 1).repeat(10)));
+    (1..10)
+        .for_each(|depth| scratch.write(depth.to_string(), format!("@{}\n", depth - 1).repeat(10)));
     scratch.linker("@9").fails(2, &["over the limit of 16 MiB"]);
 }
 

@@ -139,7 +139,10 @@ impl Scratch {
         for folder in [&samples, self.0.path()] {
             rustc.arg(format!("--remap-path-prefix={}=.", folder.display()));
         }
-        rustc.arg(samples.join(name).with_extension("rs")).args(flags.split_whitespace()).succeeds();
+        rustc
+            .arg(samples.join(name).with_extension("rs"))
+            .args(flags.split_whitespace())
+            .succeeds();
     }
 
     /// The linker, set to write `out.ptx` unless the arguments say otherwise.

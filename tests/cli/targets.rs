@@ -42,7 +42,8 @@ fn the_ptx_version_is_the_highest_asked_for_or_the_lowest_needed() {
 #[test]
 fn an_unknown_or_contradictory_target_is_refused() {
     let scratch = Scratch::new();
-    let refuses = |options, phrases: &[&str]| scratch.refuses(&format!("fill.ll {options}"), phrases);
+    let refuses =
+        |options, phrases: &[&str]| scratch.refuses(&format!("fill.ll {options}"), phrases);
     refuses("-a sm_81", &["unknown architecture `sm_81`", "LLVM 22.", "sm_80, sm_86"]);
     refuses("--target-cpu ampere", &["unknown architecture `ampere`", "-Ctarget-cpu=sm_80"]);
     refuses("--target-feature +avx2", &["unknown target feature `+avx2`", "+ptxNN"]);

@@ -65,7 +65,8 @@ fn a_fatal_error_on_a_worker_names_the_phase_and_function() {
     let scratch = large_module();
     let stores = "store volatile i32 1, ptr %p\n".repeat(2000);
     let unselectable = "call void @llvm.amdgcn.s.barrier()";
-    let kernel = format!("define ptx_kernel void @broken(ptr %p) {{\n{stores}{unselectable}\n ret void\n}}");
+    let kernel =
+        format!("define ptx_kernel void @broken(ptr %p) {{\n{stores}{unselectable}\n ret void\n}}");
     scratch.write("broken.ll", kernel);
     for threads in [1, 4] {
         let phrases = ["LLVM failed while generating code for `broken`", "Cannot select"];

@@ -69,7 +69,8 @@ fn the_routes_to_libdevice_have_an_order() {
 fn with_no_toolkit_named_only_the_usual_places_count() {
     let scratch = Scratch::new();
     scratch.write("root.ll", CUBE_ROOT);
-    let undefined = ["undefined symbol `__nv_cbrtf`", "kernel `root`", "set CUDA_PATH", "--libdevice"];
+    let undefined =
+        ["undefined symbol `__nv_cbrtf`", "kernel `root`", "set CUDA_PATH", "--libdevice"];
     let no_ptxas = ["cannot find ptxas", "--emit=cubin", "install the CUDA toolkit", "CUDA_PATH"];
     for (arguments, file, phrases) in [
         ("root.ll -a sm_80", "nvvm/libdevice/libdevice.10.bc", undefined),
@@ -99,7 +100,8 @@ fn a_fatbin_holds_each_architecture_and_the_newest_ptx() {
     let scratch = Scratch::new();
     let options = format!("{RLIBS} -a sm_120,sm_80,sm_90a,sm_100f,sm_80 --emit fatbin");
     with_toolkit(&scratch, &format!("{options} -o all.fatbin")).succeeds();
-    let (elves, ptx) = (cuobjdump(&scratch, "-lelf", "all.fatbin"), cuobjdump(&scratch, "-lptx", "all.fatbin"));
+    let (elves, ptx) =
+        (cuobjdump(&scratch, "-lelf", "all.fatbin"), cuobjdump(&scratch, "-lptx", "all.fatbin"));
     assert_holds(&elves, &["sm_80.", "sm_90a.", "sm_100", "sm_120."]);
     assert_holds(&ptx, &["sm_120."]);
     assert_eq!((elves.lines().count(), ptx.lines().count()), (4, 1));
@@ -115,7 +117,8 @@ fn a_fatbin_of_many_architectures_may_need_a_later_ptx_version() {
     scratch.write("discard.ll", format!("define ptx_kernel void @discard(ptr %p) {{ {body} }}"));
     scratch.compile("divide", "-O");
     let architectures = "sm_80,sm_86,sm_87,sm_89,sm_90";
-    let options = format!("discard.ll libdivide.rlib -a {architectures} --emit fatbin -o all.fatbin");
+    let options =
+        format!("discard.ll libdivide.rlib -a {architectures} --emit fatbin -o all.fatbin");
     with_toolkit(&scratch, &options).succeeds();
     assert_eq!(cuobjdump(&scratch, "-lelf", "all.fatbin").lines().count(), 5);
 }
