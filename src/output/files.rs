@@ -13,7 +13,7 @@ use crate::options::{Destination, Options};
 
 /// Refuses, before any work is done, outputs that would destroy an input or each other.
 pub(crate) fn check_destinations(options: &Options) -> Result<()> {
-    let identity = |path: &PathBuf| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
+    let identity = |path: &PathBuf| path.metadata().ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()));
     let read = (options.inputs.iter().chain(&options.response_files))
         .chain(&options.libdevice)
         .chain(&options.libllvm);

@@ -11,7 +11,7 @@ pub(crate) use resolver::Resolver;
 use crate::error::{Error, Result, Uses};
 use crate::graph::{Reference, references};
 use crate::input::{Inputs, Library};
-use crate::llvm::{Context, Global, Linkage, guard};
+use crate::llvm::{Context, Function, Global, Linkage, guard};
 use crate::options::{Level, Options};
 use crate::program::{DebugInfo, Program, Root};
 use crate::ptx::{Assembly, syntax};
@@ -146,7 +146,7 @@ fn is_allocation(name: &str) -> bool {
 /// rustc passes `--debug` regardless, and `core` always has line tables, so the roots decide.
 fn debug_info(roots: &[(Global<'_>, Root)], options: &Options) -> DebugInfo {
     let mut functions = roots.iter().filter_map(|(root, _)| root.as_function());
-    match options.keep_debug_info && functions.any(|function| function.has_debug_info()) {
+    match options.keep_debug_info && functions.any(Function::has_debug_info) {
         false => DebugInfo::None,
         true if options.level == Level::None => DebugInfo::Full,
         true => DebugInfo::Lines,
