@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::error::{Use, Uses};
 use crate::graph::Graph;
 use crate::llvm::{Global, Instruction, Module, Value};
-use crate::ptx::Assembly;
+use crate::ptx::{Assembly, syntax};
 use crate::symbol::demangle;
 
 /// A definition in `module` has external linkage if it is a root or assembly names it, and
@@ -45,6 +45,12 @@ pub(crate) enum DebugInfo {
 impl<'c> Program<'c> {
     pub(crate) fn is_exported(&self, name: &str) -> bool {
         self.roots.get(name) == Some(&Root::Exported)
+    }
+
+    /// Whether a symbol may have this name. LLVM calls the parameters of `f` `f_param_0` and so on.
+    pub(crate) fn can_spell(&self, name: &str) -> bool {
+        let owner = name.rsplit_once("_param_").filter(|(_, number)| number.parse::<u32>().is_ok());
+        syntax::is_spellable(name) && owner.is_none_or(|(function, _)| self.module.global(function).is_none())
     }
 
     pub(crate) fn rename(&mut self, global: Global<'c>, name: &str) {

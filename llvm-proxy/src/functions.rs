@@ -15,13 +15,14 @@ crate::forward::forward! {
     LLVMCreateBuilderInContext LLVMCreateEnumAttribute LLVMCreateFunctionPassManagerForModule
     LLVMCreateMemoryBufferWithMemoryRange LLVMCreateMemoryBufferWithMemoryRangeCopy
     LLVMCreateMessage LLVMCreatePassBuilderOptions LLVMCreateStringAttribute
-    LLVMCreateTargetDataLayout LLVMCreateTargetMachine LLVMDeleteFunction LLVMDeleteGlobal
-    LLVMDisposeBuilder LLVMDisposeErrorMessage LLVMDisposeExecutionEngine LLVMDisposeMemoryBuffer
-    LLVMDisposeMessage LLVMDisposeModule LLVMDisposePassBuilderOptions LLVMDisposePassManager
-    LLVMDisposeTargetData LLVMDisposeTargetMachine LLVMDisposeValueMetadataEntries
-    LLVMFloatTypeInContext LLVMFunctionType LLVMGetAlignment LLVMGetAsString
-    LLVMGetAtomicSyncScopeID LLVMGetAttributeCountAtIndex LLVMGetAttributesAtIndex
-    LLVMGetBasicBlockParent LLVMGetBitcodeModuleInContext2 LLVMGetBufferSize LLVMGetBufferStart
+    LLVMCreateTargetDataLayout LLVMCreateTargetMachine LLVMDILocationGetInlinedAt
+    LLVMDILocationGetScope LLVMDeleteFunction LLVMDeleteGlobal LLVMDisposeBuilder
+    LLVMDisposeErrorMessage LLVMDisposeExecutionEngine LLVMDisposeMemoryBuffer LLVMDisposeMessage
+    LLVMDisposeModule LLVMDisposePassBuilderOptions LLVMDisposePassManager LLVMDisposeTargetData
+    LLVMDisposeTargetMachine LLVMDisposeValueMetadataEntries LLVMFloatTypeInContext
+    LLVMFunctionType LLVMGetAlignment LLVMGetAsString LLVMGetAtomicSyncScopeID
+    LLVMGetAttributeCountAtIndex LLVMGetAttributesAtIndex LLVMGetBasicBlockParent
+    LLVMGetBitcodeModuleInContext2 LLVMGetBufferSize LLVMGetBufferStart
     LLVMGetCallSiteAttributeCount LLVMGetCallSiteAttributes LLVMGetCallSiteEnumAttribute
     LLVMGetCallSiteStringAttribute LLVMGetCalledFunctionType LLVMGetCalledValue
     LLVMGetCmpXchgFailureOrdering LLVMGetCmpXchgSuccessOrdering LLVMGetConstOpcode
@@ -33,30 +34,32 @@ crate::forward::forward! {
     LLVMGetFunctionCallConv LLVMGetInlineAsm LLVMGetInlineAsmAsmString
     LLVMGetInlineAsmConstraintString LLVMGetInlineAsmFunctionType LLVMGetInlineAsmHasSideEffects
     LLVMGetInsertBlock LLVMGetInstructionOpcode LLVMGetInstructionParent LLVMGetIntTypeWidth
-    LLVMGetIntrinsicID LLVMGetLinkage LLVMGetModuleDataLayout LLVMGetModuleInlineAsm
-    LLVMGetNamedFunctionWithLength LLVMGetNamedGlobalAlias LLVMGetNamedGlobalWithLength
-    LLVMGetNamedMetadataNumOperands LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal
-    LLVMGetNextGlobalAlias LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse
-    LLVMGetNumArgOperands LLVMGetNumOperands LLVMGetOperand LLVMGetOrdering LLVMGetParamParent
-    LLVMGetParamTypes LLVMGetPointerAddressSpace LLVMGetReturnType LLVMGetSection
-    LLVMGetStringAttributeAtIndex LLVMGetStringAttributeValue LLVMGetStructElementTypes
-    LLVMGetSubprogram LLVMGetTarget LLVMGetTargetFromTriple LLVMGetTypeAttributeValue
-    LLVMGetTypeKind LLVMGetUndef LLVMGetUser LLVMGetValueContext LLVMGetValueName2
-    LLVMGetVectorSize LLVMGlobalCopyAllMetadata LLVMGlobalGetValueType LLVMGlobalSetMetadata
-    LLVMInitializeNVPTXAsmPrinter LLVMInitializeNVPTXTarget LLVMInitializeNVPTXTargetInfo
-    LLVMInitializeNVPTXTargetMC LLVMInsertIntoBuilder LLVMInstallFatalErrorHandler
-    LLVMInstructionClone LLVMInstructionEraseFromParent LLVMInstructionSetDebugLoc
-    LLVMIntTypeInContext LLVMIsAAddrSpaceCastInst LLVMIsAArgument LLVMIsACallInst LLVMIsAConstant
-    LLVMIsAConstantArray LLVMIsAConstantDataArray LLVMIsAConstantExpr LLVMIsAConstantInt
-    LLVMIsAConstantStruct LLVMIsAConstantVector LLVMIsAFunction LLVMIsAGetElementPtrInst
-    LLVMIsAGlobalAlias LLVMIsAGlobalObject LLVMIsAGlobalValue LLVMIsAGlobalVariable
-    LLVMIsAInlineAsm LLVMIsAInstruction LLVMIsAUndefValue LLVMIsAUser LLVMIsAtomicSingleThread
-    LLVMIsConstantString LLVMIsDeclaration LLVMIsThreadLocal LLVMLinkModules2 LLVMMDNodeInContext2
-    LLVMMDStringInContext2 LLVMMetadataAsValue LLVMModuleCreateWithNameInContext
-    LLVMOffsetOfElement LLVMParseCommandLineOptions LLVMParseIRInContext LLVMPointerTypeInContext
-    LLVMPositionBuilderAtEnd LLVMPositionBuilderBefore LLVMPrintModuleToString
-    LLVMPrintTypeToString LLVMRemoveCallSiteStringAttribute LLVMRemoveStringAttributeAtIndex
-    LLVMReplaceAllUsesWith LLVMRunFunctionPassManager LLVMRunPasses LLVMRunPassesOnFunction
+    LLVMGetIntrinsicID LLVMGetLinkage LLVMGetMetadataKind LLVMGetModuleDataLayout
+    LLVMGetModuleInlineAsm LLVMGetNamedFunctionWithLength LLVMGetNamedGlobalAlias
+    LLVMGetNamedGlobalWithLength LLVMGetNamedMetadataNumOperands LLVMGetNamedMetadataOperands
+    LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal LLVMGetNextGlobalAlias
+    LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse LLVMGetNumArgOperands LLVMGetNumOperands
+    LLVMGetOperand LLVMGetOrdering LLVMGetParamParent LLVMGetParamTypes LLVMGetPointerAddressSpace
+    LLVMGetReturnType LLVMGetSection LLVMGetStringAttributeAtIndex LLVMGetStringAttributeValue
+    LLVMGetStructElementTypes LLVMGetSubprogram LLVMGetTarget LLVMGetTargetFromTriple
+    LLVMGetTypeAttributeValue LLVMGetTypeKind LLVMGetUndef LLVMGetUser LLVMGetValueContext
+    LLVMGetValueName2 LLVMGetVectorSize LLVMGlobalCopyAllMetadata LLVMGlobalGetValueType
+    LLVMGlobalSetMetadata LLVMInitializeNVPTXAsmPrinter LLVMInitializeNVPTXTarget
+    LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTargetMC LLVMInsertIntoBuilder
+    LLVMInstallFatalErrorHandler LLVMInstructionClone LLVMInstructionEraseFromParent
+    LLVMInstructionGetDebugLoc LLVMInstructionSetDebugLoc LLVMIntTypeInContext
+    LLVMIsAAddrSpaceCastInst LLVMIsAArgument LLVMIsACallInst LLVMIsAConstant LLVMIsAConstantArray
+    LLVMIsAConstantDataArray LLVMIsAConstantExpr LLVMIsAConstantInt LLVMIsAConstantStruct
+    LLVMIsAConstantVector LLVMIsAFunction LLVMIsAGetElementPtrInst LLVMIsAGlobalAlias
+    LLVMIsAGlobalObject LLVMIsAGlobalValue LLVMIsAGlobalVariable LLVMIsAInlineAsm
+    LLVMIsAInstruction LLVMIsAMDNode LLVMIsAMDString LLVMIsAUndefValue LLVMIsAUser
+    LLVMIsAtomicSingleThread LLVMIsConstantString LLVMIsDeclaration LLVMIsThreadLocal
+    LLVMLinkModules2 LLVMMDNodeInContext2 LLVMMDStringInContext2 LLVMMetadataAsValue
+    LLVMModuleCreateWithNameInContext LLVMOffsetOfElement LLVMParseCommandLineOptions
+    LLVMParseIRInContext LLVMPointerTypeInContext LLVMPositionBuilderAtEnd
+    LLVMPositionBuilderBefore LLVMPrintModuleToString LLVMPrintTypeToString
+    LLVMRemoveCallSiteStringAttribute LLVMRemoveStringAttributeAtIndex LLVMReplaceAllUsesWith
+    LLVMReplaceMDNodeOperandWith LLVMRunFunctionPassManager LLVMRunPasses LLVMRunPassesOnFunction
     LLVMSetAlignment LLVMSetCmpXchgFailureOrdering LLVMSetCmpXchgSuccessOrdering LLVMSetComdat
     LLVMSetDataLayout LLVMSetFastMathFlags LLVMSetFunctionCallConv LLVMSetInitializer
     LLVMSetInstructionCallConv LLVMSetLinkage LLVMSetModuleInlineAsm2 LLVMSetOperand

@@ -19,8 +19,6 @@ pub(super) fn meaningless<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) 
             (format!("`{}` is thread-local, which PTX has no storage for", name()), "use a local variable, and pass it down")
         } else if CONSTRUCTOR_SECTIONS.iter().any(|start| section.starts_with(start)) {
             (format!("`{}` is a constructor or destructor, in {section}", name()), constructor)
-        } else if variable.name().starts_with("llvm.global_") && !references(*variable).is_empty() {
-            (format!("the program has constructors or destructors, in `{}`", name()), constructor)
         } else {
             return None;
         };

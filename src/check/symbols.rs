@@ -5,7 +5,6 @@ use crate::input::{Inputs, Library};
 use crate::llvm::{AddressSpace, Global};
 use crate::options::Options;
 use crate::program::{Locator, Program};
-use crate::ptx::syntax::is_spellable;
 use crate::symbol::{DRIVER_FUNCTIONS, crate_of, demangle};
 
 /// An error for each undefined symbol, by its name in the module.
@@ -83,5 +82,5 @@ fn help(name: &str, program: &Program<'_>, inputs: &Inputs) -> String {
 pub(super) fn unspellable(program: &Program<'_>, options: &Options) -> Vec<Error> {
     let exports = program.roots.keys().filter(|name| program.is_exported(name)).cloned();
     let imports = imports(program).filter(|&it| is_allowed(it, options)).map(|it| it.name());
-    exports.chain(imports).filter(|name| !is_spellable(name)).map(Error::Unspellable).collect()
+    exports.chain(imports).filter(|name| !program.can_spell(name)).map(Error::Unspellable).collect()
 }

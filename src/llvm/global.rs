@@ -222,16 +222,22 @@ impl<'c> Variable<'c> {
     /// Takes on the alignment and the debug info of `model`.
     pub(crate) fn imitate(self, model: Self) {
         self.set_alignment(model.alignment());
+        for (kind, node) in model.metadata() {
+            // SAFETY: both are live.
+            unsafe { LLVMGlobalSetMetadata(self.raw, kind, node) }
+        }
+    }
+
+    /// What is attached to the variable, by kind.
+    pub(super) fn metadata(self) -> Vec<(c_uint, LLVMMetadataRef)> {
         let mut count = 0;
-        // SAFETY: both are live, and the entries are read by valid indexes before they are freed.
+        // SAFETY: the handle is live, and the entries are read by valid indexes before they are freed.
         unsafe {
-            let entries = LLVMGlobalCopyAllMetadata(model.raw, &mut count);
-            for index in 0..count as c_uint {
-                let kind = LLVMValueMetadataEntriesGetKind(entries, index);
-                let node = LLVMValueMetadataEntriesGetMetadata(entries, index);
-                LLVMGlobalSetMetadata(self.raw, kind, node);
-            }
+            let entries = LLVMGlobalCopyAllMetadata(self.raw, &mut count);
+            let entry = |i| (LLVMValueMetadataEntriesGetKind(entries, i), LLVMValueMetadataEntriesGetMetadata(entries, i));
+            let all = (0..count as c_uint).map(entry).collect();
             LLVMDisposeValueMetadataEntries(entries);
+            all
         }
     }
 

@@ -8,7 +8,6 @@ use inkwell::targets::TargetTriple;
 use llvm_sys::core::*;
 use llvm_sys::linker::LLVMLinkModules2;
 use llvm_sys::prelude::*;
-use llvm_sys::target::*;
 
 use super::global::Alias;
 use super::{
@@ -167,42 +166,6 @@ impl<'c> Module<'c> {
             let node = LLVMMDNodeInContext2(context, fields.as_mut_ptr(), fields.len());
             let node = LLVMMetadataAsValue(context, node);
             LLVMAddNamedMetadataOperand(self.raw(), c"nvvm.annotations".as_ptr(), node);
-        }
-    }
-
-    /// The bytes that a value of the type takes in an array.
-    pub(crate) fn size_of(&self, ty: Type<'c>) -> u64 {
-        // SAFETY: both are live, and only a sized type is measured.
-        unsafe {
-            match LLVMTypeIsSized(ty.raw) {
-                0 => 0,
-                _ => LLVMABISizeOfType(LLVMGetModuleDataLayout(self.raw()), ty.raw),
-            }
-        }
-    }
-
-    pub(crate) fn alignment_of(&self, ty: Type<'c>) -> u32 {
-        // SAFETY: both are live, and only a sized type is measured.
-        unsafe {
-            match LLVMTypeIsSized(ty.raw) {
-                0 => 1,
-                _ => LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(self.raw()), ty.raw),
-            }
-        }
-    }
-
-    /// The offset of a field of a structure, or of an element of an array or vector.
-    pub(crate) fn offset_of(&self, aggregate: Type<'c>, index: usize) -> u64 {
-        match aggregate.element() {
-            Some(element) => self.size_of(element) * index as u64,
-            None => {
-                assert!(index < aggregate.fields().len());
-                // SAFETY: both are live, and the type is a structure with that field.
-                unsafe {
-                    let layout = LLVMGetModuleDataLayout(self.raw());
-                    LLVMOffsetOfElement(layout, aggregate.raw, index as u32)
-                }
-            }
         }
     }
 

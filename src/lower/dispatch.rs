@@ -22,6 +22,10 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     if calls.is_empty() || !is_closed(program) || !calls.iter().all(|&call| is_plain(call)) {
         return false;
     }
+    // A number in place of a packed pointer would need a newer PTX version than the pointer does.
+    if module.variables().any(|variable| module.has_packed_pointer(variable)) {
+        return false;
+    }
     // Any target that PTX passes the arguments to alike may be meant.
     let mut fitting = FxHashMap::default();
     for &call in &calls {

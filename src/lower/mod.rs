@@ -29,7 +29,7 @@ use crate::error::Result;
 use crate::input::Inputs;
 use crate::llvm::{Builder, Function, Instruction, Linkage, Module, Type, TypeKind, Value, guard};
 use crate::options::{Level, Options};
-use crate::program::Program;
+use crate::program::{DebugInfo, Program};
 use crate::target::Arch;
 
 #[derive(Clone, Copy)]
@@ -59,6 +59,7 @@ impl Lowering<'_> {
         convergence::mark(&program.module);
         unify_targets(&program.module, self.arch);
         program.module.run("globaldce");
+        merge_compile_units(program);
         debug_assert!(program.module.verify().inspect_err(|it| eprintln!("{it}")).is_ok());
         Ok(())
     }
@@ -100,6 +101,14 @@ fn null_weak_symbols(program: &Program<'_>) {
         } else {
             global.replace_uses_with(Value::zero(global.ty()));
         }
+    }
+}
+
+/// ptxas 12 crashes on DWARF that has several compile units. A root's has full debug info.
+fn merge_compile_units(program: &Program<'_>) {
+    let mut roots = program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
+    if let Some(home) = roots.find(|root| root.has_debug_info()).filter(|_| program.debug_info == DebugInfo::Full) {
+        program.module.merge_compile_units(home);
     }
 }
 

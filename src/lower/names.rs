@@ -9,7 +9,7 @@ pub(crate) fn spell_names(program: &mut Program<'_>) {
     for global in program.module.globals() {
         let name = global.name();
         let clashes = global.linkage() == Linkage::Local && program.assembly.declares(&name);
-        if is_spellable(&name) && !clashes || name.starts_with("llvm.") {
+        if program.can_spell(&name) && !clashes || name.starts_with("llvm.") {
             continue;
         }
         // The name of an export or an import is a promise, so a check refuses a bad one.

@@ -104,7 +104,7 @@ fn prepare(routines: &Module<'_>, library: Option<Library>, lowering: Lowering<'
     aliases::inline_uses(routines);
     let floats = lowering.options.floats;
     match library {
-        // They are exact or accurate whatever the options, and build on each other being so.
+        // They build on each other's accuracy, and on IEEE rounding and subnormals.
         Some(Library::Builtins) => math_library::substitute(routines, Provider::default()),
         _ => float_modes::apply(routines, Floats { contract: false, ..floats }),
     }

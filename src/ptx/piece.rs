@@ -45,7 +45,7 @@ impl Piece {
             match word {
                 ".file" => {
                     let (number, path) = first_word(rest);
-                    piece.files.push((number.into(), path.into()));
+                    piece.files.push((number.into(), mend_quotes(path)));
                 }
                 _ if in_dwarf && debug_info == DebugInfo::Full => piece.dwarf += line,
                 _ if in_dwarf || word.is_empty() || word.starts_with("//") => {}
@@ -143,6 +143,12 @@ fn mend_negative_offsets(text: &str) -> String {
         }
     }
     mended
+}
+
+/// ptxas ends a string at any quote, escaped or not, so one in a path is written in octal.
+fn mend_quotes(path: &str) -> String {
+    let runs: Vec<_> = path.split(r"\\").map(|run| run.replace(r#"\""#, r"\042")).collect();
+    runs.join(r"\\")
 }
 
 pub(super) fn first_word(line: &str) -> (&str, &str) {

@@ -1,7 +1,10 @@
 //! Just enough of PTX's syntax to find the names in it.
 
 /// Names that ptxas takes for its own, or that LLVM gives to things inside a function.
-const RESERVED: [&str; 5] = ["WARP_SZ", "function_name", "inlined_at", "func_retval0", "retval0"];
+const RESERVED: [&str; 6] = ["WARP_SZ", "A7", "function_name", "inlined_at", "func_retval0", "retval0"];
+
+/// The same, when a number follows.
+const NUMBERED: [&str; 3] = ["param", "prototype_", "__local_depot"];
 
 pub(crate) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
@@ -14,8 +17,9 @@ pub(crate) fn is_spellable(name: &str) -> bool {
         [first, ..] => first.is_ascii_alphabetic(),
         [] => false,
     };
-    let is_call_parameter = name.strip_prefix("param").is_some_and(|it| it.parse::<u32>().is_ok());
-    starts_well && name.bytes().all(is_name_byte) && !RESERVED.contains(&name) && !is_call_parameter
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_numbered_local = stem != name && NUMBERED.contains(&stem);
+    starts_well && name.bytes().all(is_name_byte) && !RESERVED.contains(&name) && !is_numbered_local
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

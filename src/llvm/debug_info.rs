@@ -1,0 +1,102 @@
+//! Edits to debug info.
+
+use std::ffi::c_uint;
+use std::ptr;
+
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{Context, Function, Module};
+
+unsafe extern "C" {
+    // llvm-sys returns an enum, for which a newer LLVM's kinds would be undefined behaviour.
+    fn LLVMGetMetadataKind(metadata: LLVMMetadataRef) -> c_uint;
+}
+
+const UNIT: c_uint = LLVMMetadataKind::LLVMDICompileUnitMetadataKind as c_uint;
+const SUBPROGRAM: c_uint = LLVMMetadataKind::LLVMDISubprogramMetadataKind as c_uint;
+const VARIABLE: c_uint = LLVMMetadataKind::LLVMDIGlobalVariableExpressionMetadataKind as c_uint;
+
+/// Positions among a node's operands, which the C API has no names for.
+const PARENT_OF_BLOCK: usize = 1;
+const UNIT_OF_SUBPROGRAM: usize = 5;
+const LISTS_OF_UNIT: std::ops::Range<usize> = 4..8;
+const STATICS_OF_UNIT: usize = 6;
+
+impl Module<'_> {
+    /// Moves the debug info of all that is in the module into the compile unit of `home`, and
+    /// leaves the others empty, so that LLVM writes only that one.
+    pub(crate) fn merge_compile_units(&self, home: Function<'_>) {
+        let node = |raw| Node::new(self.context, raw);
+        // SAFETY: each handle and location is live, and the functions give null for "none".
+        let (subprogram, locations) = unsafe {
+            let innermost = self.instructions().map(|it| LLVMInstructionGetDebugLoc(it.raw));
+            let locations = innermost.flat_map(|first| super::walk(first, LLVMDILocationGetInlinedAt));
+            (LLVMGetSubprogram(home.raw), locations.map(|it| LLVMDILocationGetScope(it)))
+        };
+        let Some(unit) = node(subprogram).and_then(|it| it.operand(UNIT_OF_SUBPROGRAM)) else { return };
+
+        // SAFETY: the handle is live.
+        let subprograms = self.functions().map(|function| unsafe { LLVMGetSubprogram(function.raw) });
+        let scopes: FxHashSet<_> = subprograms.chain(locations).collect();
+        for scope in scopes.into_iter().filter_map(node) {
+            let mut outwards = std::iter::successors(Some(scope), |block| block.operand(PARENT_OF_BLOCK));
+            if let Some(subprogram) = outwards.find(|scope| scope.kind() == SUBPROGRAM) {
+                subprogram.set_operand(UNIT_OF_SUBPROGRAM, unit.raw);
+            }
+        }
+
+        for other in self.inner.get_global_metadata("llvm.dbg.cu") {
+            // SAFETY: the value wraps metadata.
+            let other = node(unsafe { LLVMValueAsMetadata(inkwell::values::AsValueRef::as_value_ref(&other)) });
+            for (other, index) in other.filter(|it| it.kind() == UNIT).into_iter().cycle().zip(LISTS_OF_UNIT) {
+                other.set_operand(index, self.tuple(&mut []));
+            }
+        }
+        let attached = self.variables().flat_map(|variable| variable.metadata()).filter_map(|(_, it)| node(it));
+        let mut statics: Vec<_> = attached.filter(|it| it.kind() == VARIABLE).map(|it| it.raw).collect();
+        unit.set_operand(STATICS_OF_UNIT, self.tuple(&mut statics));
+    }
+
+    fn tuple(&self, items: &mut [LLVMMetadataRef]) -> LLVMMetadataRef {
+        // SAFETY: the items are live metadata of this context, and there are that many.
+        unsafe { LLVMMDNodeInContext2(self.context.raw(), items.as_mut_ptr(), items.len()) }
+    }
+}
+
+/// A metadata node, with the value that the C API reaches its operands through.
+#[derive(Clone, Copy)]
+struct Node<'c> {
+    context: &'c Context,
+    raw: LLVMMetadataRef,
+    value: LLVMValueRef,
+}
+
+impl<'c> Node<'c> {
+    fn new(context: &'c Context, raw: LLVMMetadataRef) -> Option<Self> {
+        // SAFETY: the context is live, and so is the metadata, since it is not null.
+        let value = || unsafe { LLVMMetadataAsValue(context.raw(), raw) };
+        (!raw.is_null()).then(|| Self { context, raw, value: value() })
+    }
+
+    fn kind(self) -> c_uint {
+        // SAFETY: the node is live.
+        unsafe { LLVMGetMetadataKind(self.raw) }
+    }
+
+    fn operand(self, index: usize) -> Option<Self> {
+        // SAFETY: the node is live, and verified debug info has the operands that we ask for.
+        let operand = unsafe {
+            let operand = LLVMGetOperand(self.value, index as c_uint);
+            if operand.is_null() { ptr::null_mut() } else { LLVMValueAsMetadata(operand) }
+        };
+        Self::new(self.context, operand)
+    }
+
+    fn set_operand(self, index: usize, metadata: LLVMMetadataRef) {
+        // SAFETY: both are live, and verified debug info has the operands that we set.
+        unsafe { LLVMReplaceMDNodeOperandWith(self.value, index as c_uint, metadata) }
+    }
+}

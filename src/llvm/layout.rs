@@ -1,0 +1,63 @@
+//! Where data lies in memory.
+
+use llvm_sys::core::LLVMTypeIsSized;
+use llvm_sys::target::*;
+
+use super::{Module, Type, Value, Variable};
+
+const POINTER_SIZE: u64 = 8;
+
+impl<'c> Module<'c> {
+    /// The bytes that a value of the type takes in an array.
+    pub(crate) fn size_of(&self, ty: Type<'c>) -> u64 {
+        // SAFETY: both are live, and only a sized type is measured.
+        unsafe {
+            match LLVMTypeIsSized(ty.raw) {
+                0 => 0,
+                _ => LLVMABISizeOfType(LLVMGetModuleDataLayout(self.raw()), ty.raw),
+            }
+        }
+    }
+
+    pub(crate) fn alignment_of(&self, ty: Type<'c>) -> u32 {
+        // SAFETY: both are live, and only a sized type is measured.
+        unsafe {
+            match LLVMTypeIsSized(ty.raw) {
+                0 => 1,
+                _ => LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(self.raw()), ty.raw),
+            }
+        }
+    }
+
+    /// The offset of a field of a structure, or of an element of an array or vector.
+    fn offset_of(&self, aggregate: Type<'c>, index: usize) -> u64 {
+        match aggregate.element() {
+            Some(element) => self.size_of(element) * index as u64,
+            None => {
+                assert!(index < aggregate.fields().len());
+                // SAFETY: both are live, and the type is a structure with that field.
+                unsafe {
+                    let layout = LLVMGetModuleDataLayout(self.raw());
+                    LLVMOffsetOfElement(layout, aggregate.raw, index as u32)
+                }
+            }
+        }
+    }
+
+    /// Whether the static holds an address, and cannot be written as whole aligned words.
+    pub(crate) fn has_packed_pointer(&self, variable: Variable<'c>) -> bool {
+        // Plain data has no operands.
+        let is_address = |value: Value| value.as_global().is_some() || value.operands().len() > 0;
+        let is_ragged = !self.size_of(variable.value_type()).is_multiple_of(POINTER_SIZE);
+        let mut pending = Vec::from_iter(variable.initializer().map(|value| (value, 0)));
+        while let Some((value, offset)) = pending.pop() {
+            if value.is_aggregate_constant() {
+                let parts = value.operands().enumerate();
+                pending.extend(parts.map(|(index, part)| (part, offset + self.offset_of(value.ty(), index))));
+            } else if is_address(value) && (is_ragged || !offset.is_multiple_of(POINTER_SIZE)) {
+                return true;
+            }
+        }
+        false
+    }
+}
