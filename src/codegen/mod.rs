@@ -57,6 +57,10 @@ impl Compiler<'_> {
     pub(crate) fn final_ir(&self, program: &Program<'_>) -> Result<Ir> {
         let module = program.module.clone();
         self.finish(&module, &self.machine(), "the program")?;
+        // So that it links again for the same architecture.
+        for function in module.functions().filter(|function| !function.is_declaration()) {
+            function.attributes().set_text("target-cpu", &self.target.arch.to_string());
+        }
         module.set_assembly(program.assembly.text());
         Ok(Ir { text: module.to_text(), bitcode: module.to_bitcode() })
     }

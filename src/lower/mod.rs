@@ -117,7 +117,7 @@ fn unify_targets(module: &Module<'_>, arch: Arch) {
     // LLVM 20 and 21 write jump tables even for a PTX version that lacks them.
     let avoid_tables = arch < Arch::sm(70) && module.context.backend.major_version() <= 21;
     for attributes in module.functions().map(Function::attributes) {
-        attributes.set_text("target-cpu", &arch.to_string());
+        attributes.remove_text("target-cpu");
         attributes.remove_text("target-features");
         if avoid_tables {
             attributes.set_text("no-jump-tables", "true");

@@ -58,7 +58,7 @@ fn emitted_ir_links_again() {
     let scratch = Scratch::new();
     scratch.link(&format!("{RLIBS} --emit ptx,llvm-ir,llvm-bc"));
     for ir in ["out.ll", "out.bc"] {
-        assert_holds(&scratch.link(ir), &[".entry shuffle(", "1234567"]);
+        assert_holds(&scratch.link(ir), &[".target sm_75", ".entry shuffle(", "1234567"]);
     }
 }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod assembly;
 mod crashes;
 mod damage;
+mod debug_info;
 mod emit;
 mod inputs;
 mod libllvm;

@@ -1,0 +1,60 @@
+//! What `--debug` keeps.
+
+use crate::support::{Scratch, assert_holds};
+
+fn report(flags: &str) -> Scratch {
+    let scratch = Scratch::empty();
+    scratch.compile("report", flags);
+    scratch
+}
+
+/// DWARF's strings are written as lists of bytes.
+fn dwarf_holds(ptx: &str, name: &str) -> bool {
+    let lists = ptx.lines().filter_map(|line| line.trim().strip_prefix(".b8 "));
+    let bytes: Vec<u8> = lists.flat_map(|list| list.split(',')).flat_map(str::parse).collect();
+    String::from_utf8_lossy(&bytes).contains(&format!("{name}\0"))
+}
+
+#[test]
+fn an_unoptimised_link_describes_its_variables_in_one_unit_that_cuda_12_takes() {
+    // Only CUDA 12's ptxas knows this architecture.
+    let ptx = report("-g").link("libreport.rlib --debug --arch sm_70");
+    assert_holds(&ptx, &[".target sm_70, debug", "report.rs"]);
+    assert_eq!(ptx.matches(".b32 .debug_abbrev").count(), 1);
+    for name in ["quantity", "WRITTEN", "pad_integral"] {
+        assert!(dwarf_holds(&ptx, name), "{name} is missing");
+    }
+}
+
+#[test]
+fn an_optimised_link_differs_only_in_its_line_directives() {
+    let scratch = report("-g -O");
+    let with_lines = scratch.link("libreport.rlib -O3 --debug");
+    let stripped = scratch.link("libreport.rlib -O3 --debug --strip-debug");
+    let is_directive = |line: &str| line.starts_with("\t.loc\t") || line.starts_with("\t.file\t");
+    let code = |ptx: &str| {
+        let lines = ptx.lines().filter(|line| !line.is_empty() && !is_directive(line));
+        lines.map(String::from).collect::<Vec<_>>()
+    };
+    assert!(!stripped.lines().any(is_directive));
+    assert_eq!(code(&with_lines), code(&stripped));
+
+    // The parts number their files separately, and the kernel's own lines must still name its file.
+    let file = with_lines.lines().find(|line| line.ends_with("report.rs\"")).unwrap();
+    let number = file.split_whitespace().nth(1).unwrap();
+    let kernel = &with_lines[with_lines.find(".entry report(").unwrap()..];
+    let first = kernel.lines().find(|line| is_directive(line)).unwrap();
+    assert_eq!(first, format!("\t.loc\t{number} 25 0"));
+}
+
+#[test]
+fn the_line_tables_of_core_alone_do_not_count() {
+    let ptx = report("").link("libreport.rlib --debug");
+    assert!(!ptx.contains(".loc\t") && !ptx.contains("debug\n"));
+}
+
+#[test]
+fn a_quote_in_a_source_path_does_not_end_the_string() {
+    let scratch = report("-g --remap-path-prefix=/=\"quoted\\é\"");
+    assert_holds(&scratch.link("libreport.rlib --debug"), &[r"\042quoted\\\303\251\042"]);
+}
