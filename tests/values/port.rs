@@ -26,9 +26,9 @@ pub(crate) fn build(package: &'static str, dir: &Path) -> Result<()> {
     let krate = KernelCrate { workspace, package };
     for profile in Profile::ALL {
         let ptx = krate.build(profile, Path::new(env!("CARGO_BIN_EXE_rust-ptx-linker")))?;
-        // ptxas takes minutes on a dev build.
+        // ptxas takes minutes on a dev build, and one on a release build even at `-O0`.
         if profile == Profile::Release {
-            cuda::assemble_with(&ptx, &["--opt-level=0"])?;
+            cuda::assemble_with(&ptx, &["--Ofast-compile=max"])?;
         }
         fs::copy(ptx, dir.join(format!("{profile}.ptx")))?;
     }
