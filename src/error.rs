@@ -6,8 +6,7 @@ use std::path::PathBuf;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-pub(crate) const NO_LIBDEVICE: &str =
-    "it is in libdevice, which was not found: set CUDA_PATH to the CUDA toolkit, or pass --libdevice";
+pub(crate) const NO_LIBDEVICE: &str = "it is in libdevice, which was not found: set CUDA_PATH to the CUDA toolkit, or pass --libdevice";
 
 /// Why a link failed. Symbol names in it are demangled.
 #[derive(Debug, thiserror::Error)]
@@ -18,11 +17,15 @@ pub enum Error {
     Usage(String),
 
     // The environment.
-    #[error("{0}\n  help: pass --libllvm with the libLLVM.so of a Rust toolchain, or put rustc on PATH")]
+    #[error(
+        "{0}\n  help: pass --libllvm with the libLLVM.so of a Rust toolchain, or put rustc on PATH"
+    )]
     NoLlvm(String),
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
-    #[error("cannot find {tool}, which {purpose} needs\n  help: install the CUDA toolkit, and set CUDA_PATH to it")]
+    #[error(
+        "cannot find {tool}, which {purpose} needs\n  help: install the CUDA toolkit, and set CUDA_PATH to it"
+    )]
     NoTool { tool: &'static str, purpose: &'static str },
     #[error("{} failed: {message}", tool.display())]
     Tool { tool: PathBuf, message: String },
@@ -42,21 +45,33 @@ pub enum Error {
     Undefined { symbol: String, users: Uses, help: String },
     #[error("exported symbol `{symbol}` is not defined by any input\n  help: {help}")]
     UndefinedExport { symbol: String, help: String },
-    #[error("duplicate symbol `{symbol}`\n  defined in {first}\n  and in {second}\n  help: rename or remove one, or make one weak")]
+    #[error(
+        "duplicate symbol `{symbol}`\n  defined in {first}\n  and in {second}\n  help: rename or remove one, or make one weak"
+    )]
     Duplicate { symbol: String, first: String, second: String },
-    #[error("`{0}` is not a name that PTX can spell\n  help: use only ASCII letters, digits, `_` and `$`, start with a letter, and avoid PTX's reserved words")]
+    #[error(
+        "`{0}` is not a name that PTX can spell\n  help: use only ASCII letters, digits, `_` and `$`, start with a letter, and avoid PTX's reserved words"
+    )]
     Unspellable(String),
-    #[error("`{callee}` is called with the wrong signature\n  defined as {defined}\n  called as {called}{users}\n  help: make the `extern` declaration match the definition")]
+    #[error(
+        "`{callee}` is called with the wrong signature\n  defined as {defined}\n  called as {called}{users}\n  help: make the `extern` declaration match the definition"
+    )]
     Signature { callee: String, defined: String, called: String, users: Uses },
 
     // The target.
     #[error("unknown architecture `{name}`\n  help: {help}")]
     UnknownArch { name: String, help: String },
-    #[error("unknown target feature `{0}`\n  help: the features are +ptxNN and +sm_NN, as `rustc --target nvptx64-nvidia-cuda --print target-features` lists them")]
+    #[error(
+        "unknown target feature `{0}`\n  help: the features are +ptxNN and +sm_NN, as `rustc --target nvptx64-nvidia-cuda --print target-features` lists them"
+    )]
     UnknownFeature(String),
-    #[error("the feature +{feature} contradicts the architecture {arch}\n  help: pass -Ctarget-cpu={feature}, or drop the feature")]
+    #[error(
+        "the feature +{feature} contradicts the architecture {arch}\n  help: pass -Ctarget-cpu={feature}, or drop the feature"
+    )]
     Contradiction { feature: String, arch: String },
-    #[error("{what} needs PTX {needed}, but {asked} was asked for{users}\n  help: pass -Ctarget-feature=+{feature}, or ask for no version")]
+    #[error(
+        "{what} needs PTX {needed}, but {asked} was asked for{users}\n  help: pass -Ctarget-feature=+{feature}, or ask for no version"
+    )]
     PtxTooOld { what: String, needed: String, asked: String, feature: String, users: Uses },
     #[error("{what} is not available on {arch}{users}\n  help: pass -Ctarget-cpu={remedy}")]
     ArchLacks { what: String, arch: String, remedy: String, users: Uses },
@@ -74,7 +89,9 @@ pub enum Error {
         parts: Box<[(String, u64)]>,
         help: &'static str,
     },
-    #[error("kernel `{kernel}` has bad launch bounds: {fault}\n  help: write #[unsafe(link_section = \".kernel:max_threads=256,min_blocks=2,max_registers=64\")], with any of the keys")]
+    #[error(
+        "kernel `{kernel}` has bad launch bounds: {fault}\n  help: write #[unsafe(link_section = \".kernel:max_threads=256,min_blocks=2,max_registers=64\")], with any of the keys"
+    )]
     LaunchBounds { kernel: String, fault: String },
     #[error("LLVM failed while {activity}: {message}")]
     Llvm { activity: String, message: String },
@@ -97,8 +114,12 @@ impl Error {
         let help = match (routine.starts_with("__nv_"), has_library) {
             (true, false) => NO_LIBDEVICE,
             (true, true) => "this libdevice lacks it; link without --math=libdevice",
-            (false, false) => "it is in compiler_builtins: pass that rlib, or run `rustup target add nvptx64-nvidia-cuda`",
-            (false, true) => "this compiler_builtins lacks it; use a newer toolchain, or --math=libdevice",
+            (false, false) => {
+                "it is in compiler_builtins: pass that rlib, or run `rustup target add nvptx64-nvidia-cuda`"
+            }
+            (false, true) => {
+                "this compiler_builtins lacks it; use a newer toolchain, or --math=libdevice"
+            }
         };
         Self::Undefined { symbol: routine.into(), users: Uses::default(), help: help.into() }
     }
@@ -118,7 +139,9 @@ pub enum InputFault {
     Empty,
     #[error("it is over the limit of {0} GiB for an input")]
     TooLarge(u64),
-    #[error("it is a thin archive, which holds only the paths of its members\n  help: pass the members, or make the archive without `ar -T`")]
+    #[error(
+        "it is a thin archive, which holds only the paths of its members\n  help: pass the members, or make the archive without `ar -T`"
+    )]
     Thin,
     #[error("it is truncated or damaged: {0}\n  help: rebuild it")]
     Damaged(String),
@@ -126,7 +149,9 @@ pub enum InputFault {
     Unrecognised,
     #[error("it is not valid LLVM IR: {0}")]
     NotIr(String),
-    #[error("it was built for {0}, not for the GPU\n  help: build it with --target nvptx64-nvidia-cuda")]
+    #[error(
+        "it was built for {0}, not for the GPU\n  help: build it with --target nvptx64-nvidia-cuda"
+    )]
     Foreign(String),
     #[error("it is bitcode from LLVM {producer}, newer than LLVM {reader} in {}\n  help: link with the toolchain that built it, or pass that toolchain's --libllvm", library.display())]
     TooNew { producer: String, reader: String, library: PathBuf },

@@ -16,10 +16,12 @@ pub(crate) enum Reference<'c> {
 
 /// The references of a function's body, a static's initialiser or an alias: each once, in order.
 pub(crate) fn references(global: Global<'_>) -> Vec<Reference<'_>> {
-    let instructions = global.as_function().into_iter().flat_map(|function| function.instructions());
+    let instructions =
+        global.as_function().into_iter().flat_map(|function| function.instructions());
     let operands = global.operands().chain(instructions.flat_map(|it| it.operands()));
 
-    let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), Vec::<Value>::new());
+    let (mut found, mut seen, mut pending) =
+        (Vec::new(), FxHashSet::default(), Vec::<Value>::new());
     for operand in operands {
         pending.push(operand);
         while let Some(value) = pending.pop() {
@@ -102,7 +104,9 @@ impl Edges {
                     states[target] = State::Open;
                     stack.push((Some(target), self.0[target].iter()));
                 }
-                Some(&target) => needed_early.extend((states[target] == State::Open).then_some(target)),
+                Some(&target) => {
+                    needed_early.extend((states[target] == State::Open).then_some(target))
+                }
                 None => {
                     if let Some(node) = *node {
                         states[node] = State::Done;

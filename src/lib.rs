@@ -80,13 +80,21 @@ fn link_for(
     let compiler = codegen::Compiler { backend, target, lowering, debug_info: program.debug_info };
     let ir = options.wants_ir().then(|| compiler.final_ir(&program)).transpose()?;
     let ptx = compiler.compile(&program, workers)?;
-    Ok(Linked { arch: target.arch, debug_info: program.debug_info, report: reports.finish(&ptx), ir, ptx: ptx.text })
+    Ok(Linked {
+        arch: target.arch,
+        debug_info: program.debug_info,
+        report: reports.finish(&ptx),
+        ir,
+        ptx: ptx.text,
+    })
 }
 
 /// Prints the linker's version, and that of the LLVM it would use.
 pub fn print_version(libllvm: Option<&Path>) -> Result<()> {
     let llvm = match Backend::load(libllvm, &[]) {
-        Ok(Backend { library, .. }) => format!("LLVM {} ({})", library.version, library.path.display()),
+        Ok(Backend { library, .. }) => {
+            format!("LLVM {} ({})", library.version, library.path.display())
+        }
         Err(cause) => cause,
     };
     print(&format!("{} {}\n{llvm}\n", env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))

@@ -20,7 +20,8 @@ fn main() -> ExitCode {
         }
     };
     // The main thread's stack is too small for LLVM.
-    let outcome = guard::thread().spawn(run).map_err(Error::Thread).map(|thread| thread.join());
+    let outcome =
+        guard::thread().spawn(run).map_err(Error::Thread).map(std::thread::JoinHandle::join);
     guard::exit(match outcome {
         Ok(Ok(Ok(()))) => 0,
         Ok(Ok(Err(error))) | Err(error) => {

@@ -47,7 +47,8 @@ pub(crate) fn whole_program(program: &mut Program<'_>, target: Target, options: 
         Level::LeastSize => &["optsize", "minsize"],
     };
     let defined = module.functions().filter(|function| !function.is_declaration());
-    for attributes in defined.map(|function| function.attributes()).filter(|it| !it.has("optnone")) {
+    for attributes in defined.map(|function| function.attributes()).filter(|it| !it.has("optnone"))
+    {
         size_attributes.iter().for_each(|name| attributes.add(name));
     }
     let machine = target.machine(module.context.backend, Effort::Full);
@@ -65,7 +66,8 @@ pub(crate) fn functions(module: &Module<'_>, machine: &Machine, arch: Arch, leve
     if level == Level::None {
         return;
     }
-    let vectorize = if has_packed_floats(module, arch) { "slp-vectorizer,vector-combine," } else { "" };
+    let vectorize =
+        if has_packed_floats(module, arch) { "slp-vectorizer,vector-combine," } else { "" };
     machine.run(module, &format!("function({SIMPLIFY},{vectorize}{FINISH})"));
 }
 
@@ -78,4 +80,3 @@ fn has_packed_floats(module: &Module<'_>, arch: Arch) -> bool {
         _ => false,
     })
 }
-

@@ -50,7 +50,8 @@ impl<'c> Program<'c> {
     /// Whether a symbol may have this name. LLVM calls the parameters of `f` `f_param_0` and so on.
     pub(crate) fn can_spell(&self, name: &str) -> bool {
         let owner = name.rsplit_once("_param_").filter(|(_, number)| number.parse::<u32>().is_ok());
-        syntax::is_spellable(name) && owner.is_none_or(|(function, _)| self.module.global(function).is_none())
+        syntax::is_spellable(name)
+            && owner.is_none_or(|(function, _)| self.module.global(function).is_none())
     }
 
     pub(crate) fn rename(&mut self, global: Global<'c>, name: &str) {
@@ -98,7 +99,9 @@ impl<'c> Locator<'_, 'c> {
         let (mut users, mut pending) = (Vec::new(), global.users());
         while let Some(user) = pending.pop() {
             match (user.as_instruction(), user.as_global()) {
-                (Some(instruction), _) => users.push((*instruction.function(), instruction.location())),
+                (Some(instruction), _) => {
+                    users.push((*instruction.function(), instruction.location()))
+                }
                 (_, Some(global)) => users.push((global, None)),
                 _ => pending.extend(Value::users(user)),
             }
@@ -106,7 +109,10 @@ impl<'c> Locator<'_, 'c> {
         self.describe(users)
     }
 
-    fn describe(&self, users: impl IntoIterator<Item = (Global<'c>, Option<(String, u32)>)>) -> Uses {
+    fn describe(
+        &self,
+        users: impl IntoIterator<Item = (Global<'c>, Option<(String, u32)>)>,
+    ) -> Uses {
         let mut seen = FxHashSet::default();
         let distinct = users.into_iter().filter(|&(user, _)| seen.insert(user));
         let describe = |(user, location): (Global<'c>, _)| Use {

@@ -62,7 +62,9 @@ impl Workers {
         thread::scope(|scope| {
             for _ in 0..helpers {
                 // A helper that cannot start only makes the link slower.
-                if let (Ok(_), Some(Ok(fetcher))) = (guard::thread().spawn_scoped(scope, help), &fetcher) {
+                if let (Ok(_), Some(Ok(fetcher))) =
+                    (guard::thread().spawn_scoped(scope, help), &fetcher)
+                {
                     fetcher.request_token();
                 }
             }

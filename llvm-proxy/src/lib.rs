@@ -90,9 +90,12 @@ fn bind(path: &Path) -> Result<Version, String> {
     }
 
     functions::bind(&library).map_err(cause)?;
-    // SAFETY: this is `void llvm::install_out_of_memory_new_handler()`. Without it, a failed
-    // `operator new` would throw a C++ exception through Rust's frames.
-    unsafe { library.get::<unsafe extern "C" fn()>("_ZN4llvm33install_out_of_memory_new_handlerEv").map_err(cause)?() };
+    // Without it, a failed `operator new` would throw a C++ exception through Rust's frames.
+    const ABORT_WHEN_OUT_OF_MEMORY: &str = "_ZN4llvm33install_out_of_memory_new_handlerEv";
+    // SAFETY: that function takes and returns nothing.
+    unsafe {
+        library.get::<unsafe extern "C" fn()>(ABORT_WHEN_OUT_OF_MEMORY).map_err(cause)?();
+    }
     // The forwarders jump into the library for as long as the process lives.
     std::mem::forget(library);
     Ok(version)

@@ -22,9 +22,8 @@ impl Toolchain {
     /// rustc puts `SYSROOT/lib/rustlib/HOST/bin` first on its linker's `PATH`.
     fn owning_tools(folder: &Path) -> Option<Self> {
         let rustlib = folder.parent()?.parent()?;
-        (folder.ends_with("bin") && rustlib.ends_with("lib/rustlib")).then_some(Self {
-            sysroot: rustlib.parent()?.parent()?.to_owned(),
-        })
+        (folder.ends_with("bin") && rustlib.ends_with("lib/rustlib"))
+            .then_some(Self { sysroot: rustlib.parent()?.parent()?.to_owned() })
     }
 
     fn active() -> Result<Self, String> {

@@ -22,11 +22,7 @@ pub struct Shape {
 impl Shape {
     /// A one-dimensional launch with no launch-sized shared memory.
     pub fn linear(blocks: u32, threads: u32) -> Self {
-        Self {
-            grid: [blocks, 1, 1],
-            block: [threads, 1, 1],
-            shared_bytes: 0,
-        }
+        Self { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0 }
     }
 }
 
@@ -40,11 +36,7 @@ pub struct Device {
 impl Device {
     /// Parses a module and initialises its variables.
     pub fn load(ptx: &str) -> Result<Self, Error> {
-        Ok(Self {
-            module: parse::module(ptx)?,
-            driver: Driver::default(),
-            budget: DEFAULT_BUDGET,
-        })
+        Ok(Self { module: parse::module(ptx)?, driver: Driver::default(), budget: DEFAULT_BUDGET })
     }
 
     /// Sets how many instructions each launch may execute.
@@ -78,8 +70,7 @@ impl Device {
 
     /// Writes global or constant memory.
     pub fn write(&mut self, address: u64, contents: &[u8]) -> Result<(), Error> {
-        self.bytes(address, contents.len())?
-            .copy_from_slice(contents);
+        self.bytes(address, contents.len())?.copy_from_slice(contents);
         Ok(())
     }
 
@@ -102,19 +93,12 @@ impl Device {
     /// Runs a kernel on the bytes of each argument, and returns how many instructions its threads
     /// executed in all.
     pub fn launch(&mut self, name: &str, shape: Shape, arguments: &[&[u8]]) -> Result<u64, Error> {
-        let Module {
-            functions, memory, ..
-        } = &mut self.module;
+        let Module { functions, memory, .. } = &mut self.module;
         let kernel = functions
             .iter()
             .find(|function| function.is_kernel && function.name == name)
             .ok_or_else(|| Error::NoKernel(name.into()))?;
-        let mut context = Context {
-            functions,
-            memory,
-            driver: &mut self.driver,
-            executed: 0,
-        };
+        let mut context = Context { functions, memory, driver: &mut self.driver, executed: 0 };
         for block in positions(shape.grid) {
             let mut threads = positions(shape.block)
                 .map(|thread| Thread::new(kernel, arguments, shape, block, thread))

@@ -47,12 +47,7 @@ impl Driver {
         if size > HEAP_SIZE - self.heap_used {
             return 0;
         }
-        let block = global.push(Layout {
-            space: Space::Global,
-            size,
-            align: 16,
-            writable: true,
-        });
+        let block = global.push(Layout { space: Space::Global, size, align: 16, writable: true });
         self.heap.insert(global.address(block), (block, size));
         self.heap_used += size;
         global.address(block)

@@ -15,13 +15,7 @@ pub enum Error {
     #[error(transparent)]
     Host(#[from] Fault),
     #[error("{fault}, in thread {thread:?} of block {block:?}, at line {line} in `{function}`")]
-    Kernel {
-        fault: Fault,
-        block: [u32; 3],
-        thread: [u32; 3],
-        line: u32,
-        function: String,
-    },
+    Kernel { fault: Fault, block: [u32; 3], thread: [u32; 3], line: u32, function: String },
 }
 
 /// What stops a thread, and with it the launch.

@@ -13,12 +13,7 @@ pub(crate) const CODE_STRIDE: u64 = 16;
 pub(crate) const LAUNCH_SIZED_BLOCK: usize = 0;
 
 pub(crate) fn launch_sized_layout(size: usize) -> Layout {
-    Layout {
-        space: Space::Shared,
-        size,
-        align: 1024,
-        writable: true,
-    }
+    Layout { space: Space::Shared, size, align: 1024, writable: true }
 }
 
 #[derive(Default)]

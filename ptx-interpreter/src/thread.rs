@@ -119,31 +119,18 @@ impl<'a> Thread<'a> {
     #[inline]
     fn execute(&mut self, action: &'a Action, context: &mut Context<'a>) -> Result<(), Fault> {
         match action {
-            Action::Compute {
-                operation,
-                destination,
-                sources,
-            } => {
+            Action::Compute { operation, destination, sources } => {
                 let result = operation.apply(self.values(sources), &mut self.carry);
                 self.set(*destination, result);
             }
-            Action::ComputeParts {
-                operation,
-                bits,
-                destinations,
-                sources,
-            } => {
+            Action::ComputeParts { operation, bits, destinations, sources } => {
                 let result = operation.apply(self.values(sources), &mut self.carry);
                 let width = *bits as usize / destinations.len();
                 for (index, &destination) in destinations.iter().enumerate() {
                     self.set(destination, result >> (index * width));
                 }
             }
-            Action::Load {
-                ty,
-                address,
-                destinations,
-            } => {
+            Action::Load { ty, address, destinations } => {
                 let (space, address) = (address.space, self.address(address));
                 let size = ty.size() * destinations.len();
                 let memory = &mut *context.memory;
@@ -156,11 +143,7 @@ impl<'a> Thread<'a> {
                     self.registers[self.frame.first_register + destination as usize] = value;
                 }
             }
-            Action::Store {
-                ty,
-                address,
-                sources,
-            } => {
+            Action::Store { ty, address, sources } => {
                 let values = self.values::<8>(sources);
                 let size = ty.size() * sources.len();
                 let bytes = self.access(context.memory, address, size, Access::Store)?;
@@ -168,13 +151,7 @@ impl<'a> Thread<'a> {
                     encode(element, value);
                 }
             }
-            Action::Atomic {
-                operation,
-                ty,
-                address,
-                destination,
-                sources,
-            } => {
+            Action::Atomic { operation, ty, address, destination, sources } => {
                 let [b, c] = self.values(sources);
                 let bytes = self.access(context.memory, address, ty.size(), Access::Atomic)?;
                 let old = decode(bytes);

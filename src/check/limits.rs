@@ -34,9 +34,15 @@ impl Layout {
         self.parts.push((name, size));
     }
 
-    fn of_statics<'c>(module: &Module<'c>, globals: impl Iterator<Item = Global<'c>>, space: AddressSpace) -> Self {
+    fn of_statics<'c>(
+        module: &Module<'c>,
+        globals: impl Iterator<Item = Global<'c>>,
+        space: AddressSpace,
+    ) -> Self {
         let mut layout = Self::default();
-        for variable in globals.filter_map(|it| it.as_variable()).filter(|&it| is_defined_in(it, space)) {
+        for variable in
+            globals.filter_map(|it| it.as_variable()).filter(|&it| is_defined_in(it, space))
+        {
             let size = module.size_of(variable.value_type());
             layout.push(demangle(&variable.name()), size, variable.alignment().into());
         }
@@ -47,7 +53,8 @@ impl Layout {
         let mut layout = Self::default();
         for (index, ty) in kernel.value_type().parameters().into_iter().enumerate() {
             let attributes = kernel.parameter_attributes(index);
-            let (ty, asked) = attributes.by_value().map_or((ty, None), |it| (it, attributes.alignment()));
+            let (ty, asked) =
+                attributes.by_value().map_or((ty, None), |it| (it, attributes.alignment()));
             let alignment = u64::from(module.alignment_of(ty)).max(asked.unwrap_or(1));
             layout.push(format!("parameter {}", index + 1), module.size_of(ty), alignment);
         }
@@ -67,7 +74,8 @@ pub(super) fn exceeded(program: &Program<'_>, arch: Arch) -> Vec<Error> {
     let (module, mut errors) = (&program.module, Vec::new());
     let mut check = |kernel: Option<Global>, memory, layout: Layout, limit, help| {
         if layout.size > limit {
-            let owner = kernel.map_or("the module".into(), |it| format!("kernel `{}`", demangle(&it.name())));
+            let owner = kernel
+                .map_or("the module".into(), |it| format!("kernel `{}`", demangle(&it.name())));
             let (size, arch, parts) = (layout.size, arch.to_string(), layout.parts.into());
             errors.push(Error::TooLarge { owner, memory, size, limit, arch, parts, help });
         }
@@ -87,7 +95,8 @@ pub(super) fn exceeded(program: &Program<'_>, arch: Arch) -> Vec<Error> {
     if Layout::of_statics(module, module.globals(), AddressSpace::SHARED).size > limit {
         let graph = Graph::of(module);
         for kernel in graph.kernels() {
-            let reached = graph.edges.reach([kernel]).nodes.into_iter().map(|node| graph.globals[node]);
+            let reached =
+                graph.edges.reach([kernel]).nodes.into_iter().map(|node| graph.globals[node]);
             let shared = Layout::of_statics(module, reached, AddressSpace::SHARED);
             let help = "shrink them, or ask for shared memory at launch, which has a higher limit";
             check(Some(graph.globals[kernel]), "shared memory", shared, limit, help);

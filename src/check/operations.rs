@@ -26,7 +26,9 @@ fn computes(instruction: Instruction<'_>) -> bool {
             let callee = instruction.as_call().and_then(|call| call.callee().as_function());
             callee.filter(|callee| callee.is_intrinsic()).is_some_and(|intrinsic| {
                 let name = intrinsic.name();
-                !["llvm.fabs.", "llvm.copysign.", "llvm.is.fpclass."].iter().any(|it| name.starts_with(it))
+                !["llvm.fabs.", "llvm.copysign.", "llvm.is.fpclass."]
+                    .iter()
+                    .any(|it| name.starts_with(it))
             })
         }
     }

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::llvm::{Backend, Builder, Context, Effort, Instruction, Module, Opcode, TypeKind, Value, guard};
+use crate::llvm::{
+    Backend, Builder, Context, Effort, Instruction, Module, Opcode, TypeKind, Value, guard,
+};
 use crate::program::{Locator, Program};
 use crate::target::{Arch, Request, Target, known_architectures, known_versions};
 
@@ -63,7 +65,8 @@ pub(super) fn for_operations<'c>(
 
 /// The later architectures in order, then the earlier ones backwards.
 fn nearest_first(backend: &Backend, arch: Arch) -> impl Iterator<Item = Arch> {
-    let (later, earlier): (Vec<_>, Vec<_>) = known_architectures(backend).into_iter().partition(|&it| it > arch);
+    let (later, earlier): (Vec<_>, Vec<_>) =
+        known_architectures(backend).into_iter().partition(|&it| it > arch);
     later.into_iter().chain(earlier.into_iter().rev())
 }
 
@@ -80,15 +83,22 @@ fn special_operations<'c>(module: &Module<'c>) -> BTreeMap<Operation, Vec<Instru
         }
         for call in intrinsic.calls() {
             let arguments = call.arguments().into_iter().enumerate();
-            let immediates = arguments.filter(|&(index, _)| intrinsic.parameter_attributes(index).has("immarg"));
+            let immediates =
+                arguments.filter(|&(index, _)| intrinsic.parameter_attributes(index).has("immarg"));
             let immediates = immediates.map(|(_, argument)| argument.as_integer()).collect();
             operations.entry((format!("`{name}`"), immediates)).or_default().push(*call);
         }
     }
     for instruction in module.instructions() {
         let what = match instruction.opcode() {
-            Opcode::Alloca if instruction.is_dynamic_alloca() => "a stack allocation of run-time size",
-            Opcode::AtomicRmw | Opcode::CmpXchg if module.size_of(instruction.operand(1).ty()) > 8 => "a 128-bit atomic",
+            Opcode::Alloca if instruction.is_dynamic_alloca() => {
+                "a stack allocation of run-time size"
+            }
+            Opcode::AtomicRmw | Opcode::CmpXchg
+                if module.size_of(instruction.operand(1).ty()) > 8 =>
+            {
+                "a 128-bit atomic"
+            }
             _ => continue,
         };
         operations.entry((what.into(), Vec::new())).or_default().push(instruction);
@@ -106,16 +116,28 @@ impl Probe {
     fn new<'c>(context: &'c Context, samples: impl IntoIterator<Item = Instruction<'c>>) -> Self {
         let module = context.empty_module();
         let is_metadata = |operand: Value| operand.ty().kind() == TypeKind::Other;
-        for (index, sample) in samples.into_iter().filter(|it| !it.operands().any(is_metadata)).enumerate() {
+        for (index, sample) in
+            samples.into_iter().filter(|it| !it.operands().any(is_metadata)).enumerate()
+        {
             let callee = sample.as_call().and_then(|call| call.callee().as_function());
-            let inputs = sample.as_call().map_or_else(|| sample.operands().collect(), |call| call.arguments());
-            let function = module.add_function(&format!("probe{index}"), sample.ty().function(inputs.iter().map(|it| it.ty())));
-            let choose = |(input, parameter): (Value<'c>, _)| if input.as_integer().is_some() { input } else { parameter };
-            let operands: Vec<_> = inputs.into_iter().zip(function.parameters()).map(choose).collect();
+            let inputs = sample
+                .as_call()
+                .map_or_else(|| sample.operands().collect(), |call| call.arguments());
+            let function = module.add_function(
+                &format!("probe{index}"),
+                sample.ty().function(inputs.iter().map(|it| it.ty())),
+            );
+            let choose = |(input, parameter): (Value<'c>, _)| {
+                if input.as_integer().is_some() { input } else { parameter }
+            };
+            let operands: Vec<_> =
+                inputs.into_iter().zip(function.parameters()).map(choose).collect();
 
             let builder = Builder::append(context, function);
             let result = match callee {
-                Some(callee) => builder.call(module.declare(&callee.name(), callee.value_type()), &operands).value(),
+                Some(callee) => builder
+                    .call(module.declare(&callee.name(), callee.value_type()), &operands)
+                    .value(),
                 None => builder.copy(sample, &operands),
             };
             builder.ret(result);
@@ -129,7 +151,9 @@ impl Probe {
             let _activity = guard::activity(format!("asking what {} has", target.arch));
             let context = Context::new(backend);
             let module = context.parse(&bitcode, "probe");
-            module.and_then(|module| target.machine(backend, Effort::None).emit_ptx(&module)).is_ok()
+            module
+                .and_then(|module| target.machine(backend, Effort::None).emit_ptx(&module))
+                .is_ok()
         };
         guard::attempt(compile) == Some(true)
     }

@@ -8,7 +8,8 @@ use crate::llvm::{AddressSpace, Instruction, Opcode, Value, Variable};
 use crate::program::{Locator, Program};
 use crate::symbol::demangle;
 
-const CONSTRUCTOR_SECTIONS: [&str; 5] = [".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"];
+const CONSTRUCTOR_SECTIONS: [&str; 5] =
+    [".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"];
 
 /// Thread-locals and constructors.
 pub(super) fn meaningless<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Vec<Error> {
@@ -16,7 +17,10 @@ pub(super) fn meaningless<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) 
         let (name, section) = (|| demangle(&variable.name()), variable.section());
         let constructor = "no GPU loader runs constructors or destructors: call it from a kernel";
         let (what, help) = if variable.is_thread_local() {
-            (format!("`{}` is thread-local, which PTX has no storage for", name()), "use a local variable, and pass it down")
+            (
+                format!("`{}` is thread-local, which PTX has no storage for", name()),
+                "use a local variable, and pass it down",
+            )
         } else if CONSTRUCTOR_SECTIONS.iter().any(|start| section.starts_with(start)) {
             (format!("`{}` is a constructor or destructor, in {section}", name()), constructor)
         } else {
@@ -56,7 +60,8 @@ fn stores_through(address: Value<'_>) -> Vec<Instruction<'_>> {
 }
 
 fn written_by(instruction: Instruction<'_>) -> Option<Value<'_>> {
-    let is_copy = || instruction.as_call().is_some_and(|call| call.callee().name().starts_with("llvm.mem"));
+    let is_copy =
+        || instruction.as_call().is_some_and(|call| call.callee().name().starts_with("llvm.mem"));
     match instruction.opcode() {
         Opcode::Store => Some(instruction.operand(1)),
         Opcode::AtomicRmw | Opcode::CmpXchg => Some(instruction.operand(0)),
@@ -73,7 +78,9 @@ pub(super) fn shared_addresses<'c>(program: &Program<'c>, locator: &Locator<'_, 
         })?;
         let (name, shared) = (demangle(&holder.name()), demangle(&shared.name()));
         Some(Error::Unsupported {
-            what: format!("the initialiser of `{name}` holds the address of shared static `{shared}`"),
+            what: format!(
+                "the initialiser of `{name}` holds the address of shared static `{shared}`"
+            ),
             users: locator.uses_of(*holder),
             help: "shared memory has no address until a block runs: take it inside the kernel",
         })

@@ -26,7 +26,11 @@ impl Undefined {
                     users,
                     help: "check its spelling, and that this toolchain's LLVM is new enough for it",
                 },
-                false => Error::Undefined { symbol: demangle(&name), users, help: help(&name, program, inputs) },
+                false => Error::Undefined {
+                    symbol: demangle(&name),
+                    users,
+                    help: help(&name, program, inputs),
+                },
             };
             (name, error)
         };
@@ -34,7 +38,8 @@ impl Undefined {
     }
 
     pub(super) fn remaining(self, program: &Program<'_>) -> Vec<Error> {
-        let is_used = |name: &str| program.module.global(name).is_some_and(|global| global.is_used());
+        let is_used =
+            |name: &str| program.module.global(name).is_some_and(|global| global.is_used());
         self.0.into_iter().filter(|(name, _)| is_used(name)).map(|(_, error)| error).collect()
     }
 }
@@ -68,13 +73,19 @@ fn help(name: &str, program: &Program<'_>, inputs: &Inputs) -> String {
             "there is no panic handler: define a #[panic_handler], or pass --panic=trap".into()
         }
         (Some(_), ..) => "there is no allocator: define a #[global_allocator]".into(),
-        _ if name.starts_with("__nv_") && inputs.at_hand(Library::Libdevice).is_none() => NO_LIBDEVICE.into(),
+        _ if name.starts_with("__nv_") && inputs.at_hand(Library::Libdevice).is_none() => {
+            NO_LIBDEVICE.into()
+        }
         (_, Some(library), _) if inputs.at_hand(library).is_none() => {
             "the standard library is missing: run `rustup target add nvptx64-nvidia-cuda`".into()
         }
-        (_, Some(_), _) => "link with the toolchain that built the inputs, or pass its rlibs".into(),
+        (_, Some(_), _) => {
+            "link with the toolchain that built the inputs, or pass its rlibs".into()
+        }
         (.., Some(similar)) => format!("did you mean `{similar}`?"),
-        _ => format!("define it, or pass --allow-undefined={path} if the module is linked again later"),
+        _ => format!(
+            "define it, or pass --allow-undefined={path} if the module is linked again later"
+        ),
     }
 }
 

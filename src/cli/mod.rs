@@ -27,7 +27,9 @@ impl Command {
     pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Self> {
         let expanded = response::expand(arguments)?;
         match Arguments::try_parse_from(expanded.arguments) {
-            Ok(arguments) if arguments.version => Ok(Self::Version { libllvm: arguments.libllvm() }),
+            Ok(arguments) if arguments.version => {
+                Ok(Self::Version { libllvm: arguments.libllvm() })
+            }
             Ok(arguments) => Ok(Self::Link(arguments.into_options(expanded.files)?.into())),
             Err(error) if error.use_stderr() => {
                 let message = error.to_string();

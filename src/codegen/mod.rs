@@ -41,11 +41,14 @@ impl Compiler<'_> {
                 // The largest go first, so that no thread is left with one at the end.
                 let mut queue = Vec::from_iter(&parts);
                 queue.sort_by_key(|part| std::cmp::Reverse(part.weight));
-                let mut pieces = workers.map(&queue, |part| {
-                    let context = Context::new(self.backend);
-                    let module = part.extract(&context, &bitcode)?;
-                    Ok((part.number, self.compile_part(&module, part, &names)?))
-                }).into_iter().collect::<Result<Vec<_>>>()?;
+                let mut pieces = workers
+                    .map(&queue, |part| {
+                        let context = Context::new(self.backend);
+                        let module = part.extract(&context, &bitcode)?;
+                        Ok((part.number, self.compile_part(&module, part, &names)?))
+                    })
+                    .into_iter()
+                    .collect::<Result<Vec<_>>>()?;
                 pieces.sort_by_key(|&(number, _)| number);
                 pieces.into_iter().map(|(_, piece)| piece).collect()
             }
@@ -66,7 +69,8 @@ impl Compiler<'_> {
     }
 
     fn machine(&self) -> Machine {
-        let effort = if self.lowering.options.level == Level::None { Effort::None } else { Effort::Full };
+        let effort =
+            if self.lowering.options.level == Level::None { Effort::None } else { Effort::Full };
         self.target.machine(self.backend, effort)
     }
 
@@ -78,16 +82,27 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn compile_part(&self, module: &Module<'_>, part: &Part, names: &FxHashSet<String>) -> Result<Piece> {
+    fn compile_part(
+        &self,
+        module: &Module<'_>,
+        part: &Part,
+        names: &FxHashSet<String>,
+    ) -> Result<Piece> {
         let machine = self.machine();
         self.finish(module, &machine, &part.description)?;
 
         let activity = format!("generating code for {}", part.description);
         let _activity = guard::activity(&activity);
         // Another part may have made a table or imported a routine of the same name.
-        for global in module.globals().filter(|it| it.linkage() == Linkage::Local && !names.contains(&it.name())) {
+        for global in module
+            .globals()
+            .filter(|it| it.linkage() == Linkage::Local && !names.contains(&it.name()))
+        {
             let is_taken = |name: &str| names.contains(name) || module.global(name).is_some();
-            global.set_name(&lower::spell(&format!("{}.part{}", global.name(), part.number), is_taken));
+            global.set_name(&lower::spell(
+                &format!("{}.part{}", global.name(), part.number),
+                is_taken,
+            ));
         }
         // Locals in registers make the PTX shorter and quicker to write. A debugger wants them in memory.
         if self.lowering.options.level == Level::None && self.debug_info == DebugInfo::None {

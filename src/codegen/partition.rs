@@ -34,7 +34,8 @@ pub(super) struct Part {
 impl Partition {
     pub(super) fn of(program: &Program<'_>) -> Self {
         let functions: Vec<_> = program.module.functions().collect();
-        let weights: Vec<_> = functions.iter().map(|function| function.instructions().count()).collect();
+        let weights: Vec<_> =
+            functions.iter().map(|function| function.instructions().count()).collect();
         let total: usize = weights.iter().sum();
         let goal = match program.debug_info {
             // DWARF holds file numbers and offsets that cannot be joined as text.
@@ -84,7 +85,9 @@ pub(super) fn share(module: &Module<'_>, parts: &[Part]) -> Vec<u8> {
     let owners: FxHashMap<_, _> = module.functions().zip(numbers).collect();
     for function in module.functions().filter(|function| function.linkage() == Linkage::Local) {
         let is_foreign = |caller| owners[&caller] != owners[&function];
-        if function.is_address_taken() || function.calls().iter().any(|call| is_foreign(call.function())) {
+        if function.is_address_taken()
+            || function.calls().iter().any(|call| is_foreign(call.function()))
+        {
             function.set_linkage(Linkage::Strong);
         }
     }
@@ -94,11 +97,17 @@ pub(super) fn share(module: &Module<'_>, parts: &[Part]) -> Vec<u8> {
 
 impl Part {
     /// Reads this part's functions. Others' statics come as copies, so that constants still fold.
-    pub(super) fn extract<'c>(&self, context: &'c Context, bitcode: &'c [u8]) -> Result<Module<'c>> {
+    pub(super) fn extract<'c>(
+        &self,
+        context: &'c Context,
+        bitcode: &'c [u8],
+    ) -> Result<Module<'c>> {
         let activity = format!("extracting {}", self.description);
         let _activity = guard::activity(&activity);
         let module = context.load_lazily(bitcode).map_err(|cause| Error::llvm(&activity, cause))?;
-        for (index, function) in module.functions().enumerate().filter(|(_, it)| !it.is_declaration()) {
+        for (index, function) in
+            module.functions().enumerate().filter(|(_, it)| !it.is_declaration())
+        {
             match self.functions.contains(&index) {
                 true => module.load_body(function),
                 false => function.set_linkage(Linkage::Copy),

@@ -57,8 +57,10 @@ impl Input {
             return Err(damaged("a member's header is cut short".into()));
         }
         for (member_name, member, symbols) in members {
-            let contents = bytes.get(member.offset as usize..).and_then(|it| it.get(..member.size()));
-            let contents = contents.ok_or_else(|| damaged(format!("{member_name} is cut short")))?;
+            let contents =
+                bytes.get(member.offset as usize..).and_then(|it| it.get(..member.size()));
+            let contents =
+                contents.ok_or_else(|| damaged(format!("{member_name} is cut short")))?;
             if !member_name.starts_with("lib.rmeta") {
                 index.extend(symbols.into_iter().map(|symbol| (symbol, objects.len())));
                 objects.push(Object::new(format!("{name}({member_name})"), contents)?);
@@ -134,7 +136,8 @@ impl Object {
         }
         let module = context.load_lazily(self.bytes).and_then(|module| {
             // LLVM turns an older clang's annotations into kernels only when it reads everything.
-            let may_hide_kernels = module.has_annotations() && !module.triple().ends_with("gpulibs");
+            let may_hide_kernels =
+                module.has_annotations() && !module.triple().ends_with("gpulibs");
             if may_hide_kernels { context.parse(self.bytes, &self.name) } else { Ok(module) }
         });
         module.map_err(|cause| InputFault::Damaged(cause.to_string()))

@@ -67,7 +67,9 @@ impl Inputs {
                 _ => inputs.program.push(input),
             }
         }
-        inputs.program.sort_by_cached_key(|input| input.is_archive.then(|| (input.file_name.clone(), input.bytes)));
+        inputs.program.sort_by_cached_key(|input| {
+            input.is_archive.then(|| (input.file_name.clone(), input.bytes))
+        });
         Ok(Box::leak(Box::new(inputs)))
     }
 

@@ -25,7 +25,9 @@ pub(super) fn read(bitcode: &[u8]) -> Option<Producer> {
         let (_code, length) = (bits.variable(6)?, bits.variable(6)?);
         (0..length).map(|_| u8::try_from(bits.variable(6)?).ok()).collect::<Option<_>>()?
     } else {
-        (0..bits.variable(6)?).map(|_| Some(CHAR6[bits.fixed(6)? as usize])).collect::<Option<_>>()?
+        (0..bits.variable(6)?)
+            .map(|_| Some(CHAR6[bits.fixed(6)? as usize]))
+            .collect::<Option<_>>()?
     };
     let version = String::from_utf8(text).ok()?.strip_prefix("LLVM")?.to_owned();
     Some(Producer { major: version.split('.').next()?.parse().ok()?, version })
@@ -83,7 +85,9 @@ mod tests {
                 [vec![(3, 5), (1, 6)], length, characters].concat()
             }
         });
-        let bits = fields.iter().flat_map(|&(value, width)| (0..width).map(move |at| (value >> at) as u8 & 1));
+        let bits = fields
+            .iter()
+            .flat_map(|&(value, width)| (0..width).map(move |at| (value >> at) as u8 & 1));
         let bits: Vec<u8> = bits.collect();
         bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |sum, bit| sum << 1 | bit)).collect()
     }

@@ -66,17 +66,23 @@ impl<'c> Attributes<'c> {
         // SAFETY: the owner is live, and each string comes with its length.
         unsafe {
             let attribute = on_owner!(
-                self, LLVMGetStringAttributeAtIndex | LLVMGetCallSiteStringAttribute, key, key_length
+                self,
+                LLVMGetStringAttributeAtIndex | LLVMGetCallSiteStringAttribute,
+                key,
+                key_length
             );
-            (!attribute.is_null())
-                .then(|| copy_text(LLVMGetStringAttributeValue(attribute, &mut length), length as usize))
+            (!attribute.is_null()).then(|| {
+                copy_text(LLVMGetStringAttributeValue(attribute, &mut length), length as usize)
+            })
         }
     }
 
     pub(crate) fn set_text(self, key: &str, value: &str) {
         let ((key, key_length), (value, length)) = (parts(key), parts(value));
         // SAFETY: the context is live, and each string comes with its length.
-        self.insert(unsafe { LLVMCreateStringAttribute(self.context(), key, key_length, value, length) });
+        self.insert(unsafe {
+            LLVMCreateStringAttribute(self.context(), key, key_length, value, length)
+        });
     }
 
     pub(crate) fn remove_text(self, key: &str) {
@@ -84,7 +90,10 @@ impl<'c> Attributes<'c> {
         // SAFETY: the owner is live, and the key comes with its length.
         unsafe {
             on_owner!(
-                self, LLVMRemoveStringAttributeAtIndex | LLVMRemoveCallSiteStringAttribute, key, length
+                self,
+                LLVMRemoveStringAttributeAtIndex | LLVMRemoveCallSiteStringAttribute,
+                key,
+                length
             );
         }
     }
@@ -92,9 +101,14 @@ impl<'c> Attributes<'c> {
     pub(crate) fn copy_from(self, model: Self) {
         // SAFETY: the owner is live, and there is room for all its attributes.
         let attributes = unsafe {
-            let count = on_owner!(model, LLVMGetAttributeCountAtIndex | LLVMGetCallSiteAttributeCount);
+            let count =
+                on_owner!(model, LLVMGetAttributeCountAtIndex | LLVMGetCallSiteAttributeCount);
             let mut all = vec![ptr::null_mut(); count as usize];
-            on_owner!(model, LLVMGetAttributesAtIndex | LLVMGetCallSiteAttributes, all.as_mut_ptr());
+            on_owner!(
+                model,
+                LLVMGetAttributesAtIndex | LLVMGetCallSiteAttributes,
+                all.as_mut_ptr()
+            );
             all
         };
         for attribute in attributes {

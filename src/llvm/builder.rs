@@ -66,7 +66,12 @@ impl<'c> Builder<'c> {
         call
     }
 
-    pub(crate) fn call_as(&self, signature: Type<'c>, callee: Value<'c>, arguments: &[Value<'c>]) -> Call<'c> {
+    pub(crate) fn call_as(
+        &self,
+        signature: Type<'c>,
+        callee: Value<'c>,
+        arguments: &[Value<'c>],
+    ) -> Call<'c> {
         let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
         let (start, count) = (arguments.as_mut_ptr(), arguments.len() as c_uint);
         // SAFETY: the handles are live, and the array holds that many.
@@ -117,7 +122,11 @@ impl<'c> Builder<'c> {
     }
 
     /// A vector of these lanes, or a structure of these fields.
-    pub(crate) fn compose(&self, ty: Type<'c>, parts: impl IntoIterator<Item = Value<'c>>) -> Value<'c> {
+    pub(crate) fn compose(
+        &self,
+        ty: Type<'c>,
+        parts: impl IntoIterator<Item = Value<'c>>,
+    ) -> Value<'c> {
         (0..).zip(parts).fold(Value::undefined(ty), |whole, (index, part)| {
             let (builder, whole, part) = (self.raw(), whole.raw, part.raw);
             // SAFETY: the handles are live.
@@ -148,7 +157,9 @@ impl<'c> Builder<'c> {
     pub(crate) fn step(&self, unit: Type<'c>, address: Value<'c>, count: Value<'c>) -> Value<'c> {
         let mut index = count.raw;
         // SAFETY: the handles are live, and there is one index.
-        Value::from_raw(unsafe { LLVMBuildGEP2(self.raw(), unit.raw, address.raw, &mut index, 1, UNNAMED) })
+        Value::from_raw(unsafe {
+            LLVMBuildGEP2(self.raw(), unit.raw, address.raw, &mut index, 1, UNNAMED)
+        })
     }
 
     pub(crate) fn load(&self, ty: Type<'c>, address: Value<'c>) -> Value<'c> {
@@ -191,9 +202,14 @@ impl<'c> Builder<'c> {
         // SAFETY: the handles are live, every builder is in a block, and the cases are constants.
         unsafe {
             let number = LLVMBuildPtrToInt(self.raw(), pointer.raw, word.raw, UNNAMED);
-            let switch = LLVMBuildSwitch(self.raw(), number, LLVMGetInsertBlock(otherwise.raw()), 0);
+            let switch =
+                LLVMBuildSwitch(self.raw(), number, LLVMGetInsertBlock(otherwise.raw()), 0);
             for (number, case) in cases {
-                LLVMAddCase(switch, Value::integer(word, *number).raw, LLVMGetInsertBlock(case.raw()));
+                LLVMAddCase(
+                    switch,
+                    Value::integer(word, *number).raw,
+                    LLVMGetInsertBlock(case.raw()),
+                );
             }
         }
     }

@@ -61,7 +61,12 @@ impl Context {
         unsafe {
             let start = ir.as_ptr().cast();
             let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(start, ir.len(), name.as_ptr());
-            match llvm_sys::ir_reader::LLVMParseIRInContext(self.raw(), buffer, &mut module, &mut message) {
+            match llvm_sys::ir_reader::LLVMParseIRInContext(
+                self.raw(),
+                buffer,
+                &mut module,
+                &mut message,
+            ) {
                 0 => Ok(Module::new(self, inkwell::module::Module::new(module))),
                 _ => Err(Refusal(take_message(message))),
             }

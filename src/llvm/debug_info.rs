@@ -33,16 +33,21 @@ impl Module<'_> {
         // SAFETY: each handle and location is live, and the functions give null for "none".
         let (subprogram, locations) = unsafe {
             let innermost = self.instructions().map(|it| LLVMInstructionGetDebugLoc(it.raw));
-            let locations = innermost.flat_map(|first| super::walk(first, LLVMDILocationGetInlinedAt));
+            let locations =
+                innermost.flat_map(|first| super::walk(first, LLVMDILocationGetInlinedAt));
             (LLVMGetSubprogram(home.raw), locations.map(|it| LLVMDILocationGetScope(it)))
         };
-        let Some(unit) = node(subprogram).and_then(|it| it.operand(UNIT_OF_SUBPROGRAM)) else { return };
+        let Some(unit) = node(subprogram).and_then(|it| it.operand(UNIT_OF_SUBPROGRAM)) else {
+            return;
+        };
 
         // SAFETY: the handle is live.
-        let subprograms = self.functions().map(|function| unsafe { LLVMGetSubprogram(function.raw) });
+        let subprograms =
+            self.functions().map(|function| unsafe { LLVMGetSubprogram(function.raw) });
         let scopes: FxHashSet<_> = subprograms.chain(locations).collect();
         for scope in scopes.into_iter().filter_map(node) {
-            let mut outwards = std::iter::successors(Some(scope), |block| block.operand(PARENT_OF_BLOCK));
+            let mut outwards =
+                std::iter::successors(Some(scope), |block| block.operand(PARENT_OF_BLOCK));
             if let Some(subprogram) = outwards.find(|scope| scope.kind() == SUBPROGRAM) {
                 subprogram.set_operand(UNIT_OF_SUBPROGRAM, unit.raw);
             }
@@ -50,13 +55,21 @@ impl Module<'_> {
 
         for other in self.inner.get_global_metadata("llvm.dbg.cu") {
             // SAFETY: the value wraps metadata.
-            let other = node(unsafe { LLVMValueAsMetadata(inkwell::values::AsValueRef::as_value_ref(&other)) });
-            for (other, index) in other.filter(|it| it.kind() == UNIT).into_iter().cycle().zip(LISTS_OF_UNIT) {
+            let other = node(unsafe {
+                LLVMValueAsMetadata(inkwell::values::AsValueRef::as_value_ref(&other))
+            });
+            for (other, index) in
+                other.filter(|it| it.kind() == UNIT).into_iter().cycle().zip(LISTS_OF_UNIT)
+            {
                 other.set_operand(index, self.tuple(&mut []));
             }
         }
-        let attached = self.variables().flat_map(|variable| variable.metadata()).filter_map(|(_, it)| node(it));
-        let mut statics: Vec<_> = attached.filter(|it| it.kind() == VARIABLE).map(|it| it.raw).collect();
+        let attached = self
+            .variables()
+            .flat_map(|variable| variable.metadata())
+            .filter_map(|(_, it)| node(it));
+        let mut statics: Vec<_> =
+            attached.filter(|it| it.kind() == VARIABLE).map(|it| it.raw).collect();
         unit.set_operand(STATICS_OF_UNIT, self.tuple(&mut statics));
     }
 

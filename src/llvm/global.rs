@@ -146,14 +146,18 @@ impl<'c> Function<'c> {
 
     pub(crate) fn parameters(self) -> Vec<Value<'c>> {
         // SAFETY: the handle is live, and this list holds its parameters.
-        unsafe { walk(LLVMGetFirstParam(self.raw), LLVMGetNextParam) }.map(Value::from_raw).collect()
+        unsafe { walk(LLVMGetFirstParam(self.raw), LLVMGetNextParam) }
+            .map(Value::from_raw)
+            .collect()
     }
 
     pub(crate) fn instructions(self) -> impl Iterator<Item = Instruction<'c>> {
         // SAFETY: the handle is live, and this list holds its blocks.
         unsafe { walk(LLVMGetFirstBasicBlock(self.raw), LLVMGetNextBasicBlock) }
             // SAFETY: the block is live, and this list holds its instructions.
-            .flat_map(|block| unsafe { walk(LLVMGetFirstInstruction(block), LLVMGetNextInstruction) })
+            .flat_map(|block| unsafe {
+                walk(LLVMGetFirstInstruction(block), LLVMGetNextInstruction)
+            })
             .map(Instruction::from_raw)
     }
 
@@ -234,7 +238,12 @@ impl<'c> Variable<'c> {
         // SAFETY: the handle is live, and the entries are read by valid indexes before they are freed.
         unsafe {
             let entries = LLVMGlobalCopyAllMetadata(self.raw, &mut count);
-            let entry = |i| (LLVMValueMetadataEntriesGetKind(entries, i), LLVMValueMetadataEntriesGetMetadata(entries, i));
+            let entry = |i| {
+                (
+                    LLVMValueMetadataEntriesGetKind(entries, i),
+                    LLVMValueMetadataEntriesGetMetadata(entries, i),
+                )
+            };
             let all = (0..count as c_uint).map(entry).collect();
             LLVMDisposeValueMetadataEntries(entries);
             all

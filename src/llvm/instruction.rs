@@ -171,7 +171,9 @@ impl<'c> Instruction<'c> {
         // SAFETY: the handle is live, and each opcode is given only what it has.
         unsafe {
             match self.opcode() {
-                Opcode::Load | Opcode::Store | Opcode::AtomicRmw => LLVMSetOrdering(self.raw, relaxed),
+                Opcode::Load | Opcode::Store | Opcode::AtomicRmw => {
+                    LLVMSetOrdering(self.raw, relaxed)
+                }
                 Opcode::CmpXchg => {
                     LLVMSetCmpXchgSuccessOrdering(self.raw, relaxed);
                     LLVMSetCmpXchgFailureOrdering(self.raw, relaxed);

@@ -53,7 +53,9 @@ impl<'c> Module<'c> {
         while let Some((value, offset)) = pending.pop() {
             if value.is_aggregate_constant() {
                 let parts = value.operands().enumerate();
-                pending.extend(parts.map(|(index, part)| (part, offset + self.offset_of(value.ty(), index))));
+                pending.extend(
+                    parts.map(|(index, part)| (part, offset + self.offset_of(value.ty(), index))),
+                );
             } else if is_address(value) && (is_ragged || !offset.is_multiple_of(POINTER_SIZE)) {
                 return true;
             }

@@ -11,8 +11,8 @@ use llvm_sys::prelude::*;
 
 use super::global::Alias;
 use super::{
-    AddressSpace, Context, Function, Global, Refusal, TRIPLE, Type, TypeKind, UNNAMED, Value, Variable,
-    copy_text, walk,
+    AddressSpace, Context, Function, Global, Refusal, TRIPLE, Type, TypeKind, UNNAMED, Value,
+    Variable, copy_text, walk,
 };
 
 #[derive(Clone)]
@@ -72,11 +72,8 @@ impl<'c> Module<'c> {
 
     pub(crate) fn global(&self, name: &str) -> Option<Global<'c>> {
         let (start, length) = (name.as_ptr().cast(), name.len());
-        let lookups = [
-            LLVMGetNamedFunctionWithLength,
-            LLVMGetNamedGlobalWithLength,
-            LLVMGetNamedGlobalAlias,
-        ];
+        let lookups =
+            [LLVMGetNamedFunctionWithLength, LLVMGetNamedGlobalWithLength, LLVMGetNamedGlobalAlias];
         // SAFETY: the module is live, and the name has that length.
         let mut found = lookups.iter().map(|lookup| unsafe { lookup(self.raw(), start, length) });
         found.find(|global| !global.is_null()).map(Global::from_raw)
@@ -162,7 +159,8 @@ impl<'c> Module<'c> {
         unsafe {
             let context = self.context.raw();
             let key = LLVMMDStringInContext2(context, key.as_ptr().cast(), key.len());
-            let mut fields = [LLVMValueAsMetadata(function.raw), key, LLVMValueAsMetadata(value.raw)];
+            let mut fields =
+                [LLVMValueAsMetadata(function.raw), key, LLVMValueAsMetadata(value.raw)];
             let node = LLVMMDNodeInContext2(context, fields.as_mut_ptr(), fields.len());
             let node = LLVMMetadataAsValue(context, node);
             LLVMAddNamedMetadataOperand(self.raw(), c"nvvm.annotations".as_ptr(), node);

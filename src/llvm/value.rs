@@ -80,10 +80,14 @@ impl<'c> Value<'c> {
     }
 
     pub(crate) fn array(element: Type<'c>, constants: &[Self]) -> Self {
-        assert!(constants.iter().all(|constant| constant.is_constant() && constant.ty() == element));
+        assert!(
+            constants.iter().all(|constant| constant.is_constant() && constant.ty() == element)
+        );
         let mut constants: Vec<_> = constants.iter().map(|constant| constant.raw).collect();
         // SAFETY: the handles are live constants of that type, and the array holds that many.
-        Self::from_raw(unsafe { LLVMConstArray2(element.raw, constants.as_mut_ptr(), constants.len() as u64) })
+        Self::from_raw(unsafe {
+            LLVMConstArray2(element.raw, constants.as_mut_ptr(), constants.len() as u64)
+        })
     }
 
     pub(crate) fn zero(ty: Type<'c>) -> Self {
@@ -146,7 +150,8 @@ impl<'c> Value<'c> {
     /// The function that this is a parameter of.
     pub(crate) fn parameter_of(self) -> Option<Function<'c>> {
         // SAFETY: the handle is live, and a parameter.
-        self.is(LLVMIsAArgument).then(|| Function::from_raw(unsafe { LLVMGetParamParent(self.raw) }))
+        self.is(LLVMIsAArgument)
+            .then(|| Function::from_raw(unsafe { LLVMGetParamParent(self.raw) }))
     }
 
     /// The pointer that this one is an offset from or a cast of, in an instruction or a constant.
@@ -209,7 +214,12 @@ handle! {
 }
 
 impl<'c> InlineAsm<'c> {
-    pub(super) fn new(signature: Type<'c>, template: &str, constraints: &str, volatile: bool) -> Self {
+    pub(super) fn new(
+        signature: Type<'c>,
+        template: &str,
+        constraints: &str,
+        volatile: bool,
+    ) -> Self {
         // SAFETY: the type is live, and each string has the length given.
         Self::from_raw(unsafe {
             LLVMGetInlineAsm(

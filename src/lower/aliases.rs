@@ -23,7 +23,10 @@ pub(super) fn resolve(program: &Program<'_>) -> Result<()> {
             (_, Some(variable)) if variable.linkage() == Linkage::Local => variable,
             _ => {
                 return Err(Error::Unsupported {
-                    what: format!("`{}` is a second exported name for a static", demangle(&alias.name())),
+                    what: format!(
+                        "`{}` is a second exported name for a static",
+                        demangle(&alias.name())
+                    ),
                     users: Uses::default(),
                     help: "a static has one name in PTX: export only that",
                 });

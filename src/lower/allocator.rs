@@ -12,9 +12,13 @@ pub(super) fn supply_shims(module: &Module<'_>) {
         let name = function.name();
         let path = name.contains("__rust_").then(|| rust_path(&name)).flatten().unwrap_or_default();
         match path.strip_prefix("__rustc::__rust_") {
-            Some("alloc_error_handler") if function.is_declaration() => supply(module, function, "llvm.trap"),
+            Some("alloc_error_handler") if function.is_declaration() => {
+                supply(module, function, "llvm.trap")
+            }
             Some("alloc_error_handler") => bypass_if_broken(function),
-            Some(flag) if function.is_declaration() && FLAGS.iter().any(|it| flag.starts_with(it)) => {
+            Some(flag)
+                if function.is_declaration() && FLAGS.iter().any(|it| flag.starts_with(it)) =>
+            {
                 supply(module, function, "llvm.donothing");
             }
             _ => {}
@@ -25,9 +29,11 @@ pub(super) fn supply_shims(module: &Module<'_>) {
 /// Defines `function` as one that calls an intrinsic, and returns zero if anything.
 fn supply<'c>(module: &Module<'c>, function: Function<'c>, intrinsic: &str) {
     let (signature, void) = (function.value_type(), Type::void(module.context));
-    let shim = define(module, signature, |builder, _| match (call(module, builder, intrinsic, void, &[]), signature.result()) {
-        (nothing, result) if result == void => nothing,
-        (_, result) => Value::zero(result),
+    let shim = define(module, signature, |builder, _| {
+        match (call(module, builder, intrinsic, void, &[]), signature.result()) {
+            (nothing, result) if result == void => nothing,
+            (_, result) => Value::zero(result),
+        }
     });
     function.hand_over_to(*shim);
 }

@@ -14,12 +14,15 @@ fn substitute_in(call: Call<'_>) {
     let mut constraints: Vec<_> = constraints.split(',').collect();
 
     // Operands are numbered as their constraints are. All but direct outputs take an argument.
-    let takes_argument = |it: &str| !it.starts_with('~') && (!it.starts_with('=') || it.contains('*'));
-    let numbers: Vec<_> = (0..constraints.len()).filter(|&it| takes_argument(constraints[it])).collect();
+    let takes_argument =
+        |it: &str| !it.starts_with('~') && (!it.starts_with('=') || it.contains('*'));
+    let numbers: Vec<_> =
+        (0..constraints.len()).filter(|&it| takes_argument(constraints[it])).collect();
     let mut changed = false;
     for (number, argument) in numbers.into_iter().zip(call.arguments()) {
         let base = std::iter::successors(Some(argument), |pointer| pointer.base_pointer()).last();
-        let Some(symbol) = base.and_then(Value::as_global).filter(|_| constraints[number] == "s") else {
+        let Some(symbol) = base.and_then(Value::as_global).filter(|_| constraints[number] == "s")
+        else {
             continue;
         };
         template = fill(&template, number, &symbol.name().replace('$', "$$"));
@@ -38,6 +41,7 @@ fn substitute_in(call: Call<'_>) {
 /// Replaces `${number}` and `${number:modifier}`, as rustc writes them. `$$` is a literal `$`.
 fn fill(template: &str, number: usize, name: &str) -> String {
     let forms = [format!("${{{number}}}"), format!("${{{number}:c}}")];
-    let fill_run = |run: &str| forms.iter().fold(run.to_owned(), |run, form| run.replace(form, name));
+    let fill_run =
+        |run: &str| forms.iter().fold(run.to_owned(), |run, form| run.replace(form, name));
     template.split("$$").map(fill_run).collect::<Vec<_>>().join("$$")
 }

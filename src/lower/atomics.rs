@@ -3,7 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::{call, define};
-use crate::llvm::{AddressSpace, Builder, Function, Instruction, Linkage, Module, Opcode, Ordering, Type, TypeKind, Value};
+use crate::llvm::{
+    AddressSpace, Builder, Function, Instruction, Linkage, Module, Opcode, Ordering, Type,
+    TypeKind, Value,
+};
 use crate::target::Arch;
 
 /// Turns an ordered access into fences around a relaxed one, as PTX's memory model defines it.
@@ -43,7 +46,8 @@ pub(super) fn spell_out_orderings(module: &Module<'_>, arch: Arch) {
 /// lead there tests it first. Says whether it left helpers to inline.
 pub(super) fn guard_stack(module: &Module<'_>) -> bool {
     let is_atom = |it: &Instruction| matches!(it.opcode(), Opcode::AtomicRmw | Opcode::CmpXchg);
-    let atoms: Vec<_> = module.instructions().filter(|it| is_atom(it) && may_be_stack(it.operand(0))).collect();
+    let atoms: Vec<_> =
+        module.instructions().filter(|it| is_atom(it) && may_be_stack(it.operand(0))).collect();
     for &atom in &atoms {
         let operands = Vec::from_iter(atom.operands());
         let builder = Builder::before(module.context, atom);
@@ -62,7 +66,8 @@ fn guarded<'c>(module: &Module<'c>, atom: Instruction<'c>) -> Function<'c> {
     guarded.set_linkage(Linkage::Local);
     let operands = guarded.parameters();
     let [entry, on_stack, elsewhere] = [(); 3].map(|()| Builder::append(context, guarded));
-    let is_local = call(module, &entry, "llvm.nvvm.isspacep.local", Type::integer(context, 1), &operands[..1]);
+    let is_local =
+        call(module, &entry, "llvm.nvvm.isspacep.local", Type::integer(context, 1), &operands[..1]);
     entry.branch(is_local, &on_stack, &elsewhere);
     let results = (on_stack.call(plain, &operands).value(), elsewhere.copy(atom, &operands));
     on_stack.ret(results.0);

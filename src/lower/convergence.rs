@@ -34,7 +34,11 @@ fn is_source(function: Function<'_>) -> bool {
     function.attributes().has(CONVERGENT) || function.is_declaration() && !is_known()
 }
 
-fn mark_function<'c>(function: Function<'c>, pending: &mut Vec<Call<'c>>, indirect: &mut Vec<Call<'c>>) {
+fn mark_function<'c>(
+    function: Function<'c>,
+    pending: &mut Vec<Call<'c>>,
+    indirect: &mut Vec<Call<'c>>,
+) {
     function.attributes().add(CONVERGENT);
     pending.extend(function.calls());
     if function.is_address_taken() && !function.is_kernel() {

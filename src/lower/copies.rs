@@ -34,7 +34,9 @@ pub(super) fn move_words(module: &Module<'_>) -> bool {
             name if name.starts_with("llvm.memset.p") => Operation::Fill,
             _ => continue,
         };
-        helpers.extend(intrinsic.calls().into_iter().filter_map(|site| replace(module, site, operation)));
+        helpers.extend(
+            intrinsic.calls().into_iter().filter_map(|site| replace(module, site, operation)),
+        );
     }
     if helpers.is_empty() {
         return false;
@@ -62,7 +64,8 @@ fn replace<'c>(module: &Module<'c>, site: Call<'c>, operation: Operation) -> Opt
     let (context, builder) = (module.context, Builder::before(module.context, *site));
     let generic = |pointer| builder.cast(Cast::Pointer, pointer, Type::pointer(context));
     let from = if operation == Operation::Fill { from } else { generic(from) };
-    let arguments = [generic(to), from, builder.cast(Cast::Unsigned, size, Type::integer(context, 64))];
+    let arguments =
+        [generic(to), from, builder.cast(Cast::Unsigned, size, Type::integer(context, 64))];
     site.replace_with(call(module, &builder, &helper.name(), site.ty(), &arguments));
     Some(helper)
 }
@@ -82,13 +85,18 @@ impl Helper {
     fn definition(self) -> String {
         let (name, width) = (self.name(), self.width);
         let source = if self.operation == Operation::Fill { "i8" } else { "ptr" };
-        let words = |label, direction, next| self.sweep(label, width, ["0", "%whole"], direction, next);
-        let bytes = |label, direction, next| self.sweep(label, 1, ["%whole", "%size"], direction, next);
-        let mut body = words("words", Direction::Up, "bytes") + &bytes("bytes", Direction::Up, "done");
+        let words =
+            |label, direction, next| self.sweep(label, width, ["0", "%whole"], direction, next);
+        let bytes =
+            |label, direction, next| self.sweep(label, 1, ["%whole", "%size"], direction, next);
+        let mut body =
+            words("words", Direction::Up, "bytes") + &bytes("bytes", Direction::Up, "done");
         let mut start = "br label %words";
         if self.operation == Operation::Move {
-            start = "%ahead = icmp ugt ptr %to, %from\n br i1 %ahead, label %bytes.down, label %words";
-            body += &(bytes("bytes.down", Direction::Down, "words.down") + &words("words.down", Direction::Down, "done"));
+            start =
+                "%ahead = icmp ugt ptr %to, %from\n br i1 %ahead, label %bytes.down, label %words";
+            body += &(bytes("bytes.down", Direction::Down, "words.down")
+                + &words("words.down", Direction::Down, "done"));
         }
         format!(
             "define void @{name}(ptr %to, {source} %from, i64 %size) alwaysinline {{
@@ -104,7 +112,14 @@ impl Helper {
     }
 
     /// A loop over the offsets from `low` up to `high`, which then goes on to the label `next`.
-    fn sweep(self, label: &str, width: u64, [low, high]: [&str; 2], direction: Direction, next: &str) -> String {
+    fn sweep(
+        self,
+        label: &str,
+        width: u64,
+        [low, high]: [&str; 2],
+        direction: Direction,
+        next: &str,
+    ) -> String {
         let word = format!("i{}", width * 8);
         // The size of the tail is tested in a form that folds where the size is a known multiple.
         let length = if width == 1 { "%rest" } else { high };

@@ -17,8 +17,10 @@ const MOST_TARGETS: usize = 8;
 /// Says whether it changed anything. It changes every indirect call or none.
 pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     let module = &program.module;
-    let calls: Vec<_> = module.instructions().filter_map(|it| it.as_call()).filter(|it| it.is_indirect()).collect();
-    let targets: Vec<_> = module.functions().filter(|it| !it.is_kernel() && it.is_address_taken()).collect();
+    let calls: Vec<_> =
+        module.instructions().filter_map(|it| it.as_call()).filter(|it| it.is_indirect()).collect();
+    let targets: Vec<_> =
+        module.functions().filter(|it| !it.is_kernel() && it.is_address_taken()).collect();
     if calls.is_empty() || !is_closed(program) || !calls.iter().all(|&call| is_plain(call)) {
         return false;
     }
@@ -30,7 +32,9 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     let mut fitting = FxHashMap::default();
     for &call in &calls {
         let fits = |&index: &usize| signatures::is_alike(module, call, targets[index]);
-        fitting.entry(call.signature()).or_insert_with(|| Vec::from_iter((0..targets.len()).filter(fits)));
+        fitting
+            .entry(call.signature())
+            .or_insert_with(|| Vec::from_iter((0..targets.len()).filter(fits)));
     }
     if fitting.values().any(|indexes| indexes.len() > MOST_TARGETS) {
         return false;
@@ -44,10 +48,19 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     let mut dispatchers = FxHashMap::default();
     for site in calls {
         let signature = site.signature();
-        let cases = || fitting[&signature].iter().map(|&index| (number(index), targets[index])).collect::<Vec<_>>();
-        let dispatcher = *dispatchers.entry(signature).or_insert_with(|| dispatcher(module, signature, &cases()));
+        let cases = || {
+            fitting[&signature]
+                .iter()
+                .map(|&index| (number(index), targets[index]))
+                .collect::<Vec<_>>()
+        };
+        let dispatcher = *dispatchers
+            .entry(signature)
+            .or_insert_with(|| dispatcher(module, signature, &cases()));
         let arguments = [vec![site.callee()], site.arguments()].concat();
-        site.replace_with(Builder::before(module.context, *site).call(dispatcher, &arguments).value());
+        site.replace_with(
+            Builder::before(module.context, *site).call(dispatcher, &arguments).value(),
+        );
     }
     true
 }
@@ -55,7 +68,8 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
 /// Whether no function pointer can come from, or go to, code that is out of our sight.
 fn is_closed(program: &Program<'_>) -> bool {
     let is_open = |function: Function| {
-        let is_known = function.is_intrinsic() || crate::symbol::DRIVER_FUNCTIONS.contains(&&*function.name());
+        let is_known =
+            function.is_intrinsic() || crate::symbol::DRIVER_FUNCTIONS.contains(&&*function.name());
         function.linkage() != Linkage::Local && !function.is_kernel() && !is_known
     };
     !program.module.functions().any(is_open) && !program.assembly.has_code()
@@ -74,7 +88,11 @@ fn number(index: usize) -> u64 {
 }
 
 /// A function that takes a number and the arguments, and calls the target with that number.
-fn dispatcher<'c>(module: &Module<'c>, signature: Type<'c>, targets: &[(u64, Function<'c>)]) -> Function<'c> {
+fn dispatcher<'c>(
+    module: &Module<'c>,
+    signature: Type<'c>,
+    targets: &[(u64, Function<'c>)],
+) -> Function<'c> {
     let context = module.context;
     let parameters = [vec![Type::pointer(context)], signature.parameters()].concat();
     let dispatcher = module.add_function("dispatch", signature.result().function(parameters));
@@ -82,7 +100,8 @@ fn dispatcher<'c>(module: &Module<'c>, signature: Type<'c>, targets: &[(u64, Fun
     dispatcher.attributes().add("nounwind");
 
     let (parameters, entry) = (dispatcher.parameters(), Builder::append(context, dispatcher));
-    let cases: Vec<_> = targets.iter().map(|&(number, _)| (number, Builder::append(context, dispatcher))).collect();
+    let cases: Vec<_> =
+        targets.iter().map(|&(number, _)| (number, Builder::append(context, dispatcher))).collect();
     let wild = Builder::append(context, dispatcher);
     entry.switch(parameters[0], &cases, &wild);
     for (&(_, target), (_, case)) in targets.iter().zip(cases) {

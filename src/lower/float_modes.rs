@@ -8,10 +8,12 @@ pub(super) fn apply(module: &Module<'_>, floats: Floats) {
     if !floats.contract && !floats.flush_to_zero {
         return;
     }
-    let functions: Vec<_> = module.functions().filter(|&it| !it.is_declaration() && !needs_ieee(it)).collect();
+    let functions: Vec<_> =
+        module.functions().filter(|&it| !it.is_declaration() && !needs_ieee(it)).collect();
     if floats.contract {
         let instructions = functions.iter().flat_map(|function| function.instructions());
-        let fusable = instructions.filter(|it| matches!(it.opcode(), Opcode::FAdd | Opcode::FSub | Opcode::FMul));
+        let fusable = instructions
+            .filter(|it| matches!(it.opcode(), Opcode::FAdd | Opcode::FSub | Opcode::FMul));
         fusable.for_each(|instruction| instruction.allow_contraction());
     }
     if floats.flush_to_zero {
@@ -23,7 +25,9 @@ pub(super) fn apply(module: &Module<'_>, floats: Floats) {
         let ir = format!("declare void @model() {attribute}");
         let holder = module.context.parse(ir.as_bytes(), "--ftz").expect("it is our own IR");
         for model in holder.functions() {
-            functions.iter().for_each(|function| function.attributes().copy_from(model.attributes()));
+            functions
+                .iter()
+                .for_each(|function| function.attributes().copy_from(model.attributes()));
         }
     }
 }

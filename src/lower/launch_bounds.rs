@@ -16,9 +16,19 @@ struct Bound {
 }
 
 static BOUNDS: [Bound; 3] = [
-    Bound { key: "max_threads", range: 1..=1024, attribute: "nvvm.maxntid", annotation: "maxntidx" },
+    Bound {
+        key: "max_threads",
+        range: 1..=1024,
+        attribute: "nvvm.maxntid",
+        annotation: "maxntidx",
+    },
     Bound { key: "min_blocks", range: 1..=32, attribute: "nvvm.minctasm", annotation: "minctasm" },
-    Bound { key: "max_registers", range: 16..=255, attribute: "nvvm.maxnreg", annotation: "maxnreg" },
+    Bound {
+        key: "max_registers",
+        range: 16..=255,
+        attribute: "nvvm.maxnreg",
+        annotation: "maxnreg",
+    },
 ];
 
 pub(super) fn apply(module: &Module<'_>) -> Result<()> {
@@ -27,7 +37,10 @@ pub(super) fn apply(module: &Module<'_>) -> Result<()> {
         let section = global.section();
         let Some(list) = section.strip_prefix(".kernel:") else { continue };
         let kernel = global.as_function().filter(|function| function.is_kernel());
-        match kernel.ok_or_else(|| "it is not a kernel".into()).and_then(|it| Ok((it, parse(list)?))) {
+        match kernel
+            .ok_or_else(|| "it is not a kernel".into())
+            .and_then(|it| Ok((it, parse(list)?)))
+        {
             Ok((kernel, bounds)) => {
                 for (bound, value) in bounds {
                     match module.context.backend.major_version() {
@@ -36,7 +49,9 @@ pub(super) fn apply(module: &Module<'_>) -> Result<()> {
                     }
                 }
             }
-            Err(fault) => errors.push(Error::LaunchBounds { kernel: demangle(&global.name()), fault }),
+            Err(fault) => {
+                errors.push(Error::LaunchBounds { kernel: demangle(&global.name()), fault })
+            }
         }
     }
     Error::all(errors)
@@ -47,13 +62,17 @@ fn parse(list: &str) -> Result<Vec<(&'static Bound, u32)>, String> {
     for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         let (key, value) = entry.split_once('=').unwrap_or((entry, ""));
         let (key, value) = (key.trim(), value.trim());
-        let bound = BOUNDS.iter().find(|bound| bound.key == key).ok_or(format!("unknown key `{key}`"))?;
+        let bound =
+            BOUNDS.iter().find(|bound| bound.key == key).ok_or(format!("unknown key `{key}`"))?;
         if bounds.iter().any(|(earlier, _)| earlier.key == key) {
             return Err(format!("`{key}` is given twice"));
         }
         let (least, most) = (bound.range.start(), bound.range.end());
         let number = value.parse().ok().filter(|number| bound.range.contains(number));
-        bounds.push((bound, number.ok_or(format!("`{key}` is `{value}`, not a number from {least} to {most}"))?));
+        bounds.push((
+            bound,
+            number.ok_or(format!("`{key}` is `{value}`, not a number from {least} to {most}"))?,
+        ));
     }
     Ok(bounds)
 }

@@ -15,7 +15,8 @@ pub(super) fn call_routines(module: &Module<'_>, provider: Provider) {
     for intrinsic in module.functions().filter(|function| function.is_intrinsic()) {
         let name = intrinsic.name();
         let operation = name.split('.').nth(1).unwrap_or_default();
-        let calls = || intrinsic.calls().into_iter().filter(|call| is_supported(call.operand(0).ty()));
+        let calls =
+            || intrinsic.calls().into_iter().filter(|call| is_supported(call.operand(0).ty()));
         match operation {
             _ if DIRECT.contains(&operation) => calls().for_each(|call| {
                 replace_by_lane(module, *call, &call.arguments(), |builder, operands, _| {
@@ -33,7 +34,9 @@ pub(super) fn call_routines(module: &Module<'_>, provider: Provider) {
             // LLVM 20 aborts on these. PTX's own `min` and `max` have their meaning.
             "minimumnum" | "maximumnum" if module.context.backend.major_version() == 20 => {
                 let older = name.replace("imumnum", "num");
-                calls().for_each(|call| call.set_callee(module.declare(&older, call.signature()).value()));
+                calls().for_each(|call| {
+                    call.set_callee(module.declare(&older, call.signature()).value())
+                });
             }
             "sincos" => calls().for_each(|call| math.replace_pair(call, ["sin", "cos"])),
             "modf" => calls().for_each(|call| math.replace_pair(call, ["modf_fraction", "trunc"])),
@@ -42,9 +45,13 @@ pub(super) fn call_routines(module: &Module<'_>, provider: Provider) {
     }
 
     // NVPTX expands `frem` to `x - trunc(x / y) * y`, which is wrong for large quotients.
-    for remainder in module.instructions().filter(|it| it.opcode() == Opcode::FRem && is_supported(it.ty())) {
+    for remainder in
+        module.instructions().filter(|it| it.opcode() == Opcode::FRem && is_supported(it.ty()))
+    {
         let operands = Vec::from_iter(remainder.operands());
-        replace_by_lane(module, remainder, &operands, |builder, operands, _| math.compute(builder, "fmod", operands));
+        replace_by_lane(module, remainder, &operands, |builder, operands, _| {
+            math.compute(builder, "fmod", operands)
+        });
     }
 }
 
@@ -62,7 +69,12 @@ pub(super) struct Math<'a, 'c> {
 impl<'c> Math<'_, 'c> {
     /// Applies an operation to scalars. The first gives the type, and 16-bit floats go through
     /// `f32`.
-    pub(super) fn compute(self, builder: &Builder<'c>, operation: &str, operands: &[Value<'c>]) -> Value<'c> {
+    pub(super) fn compute(
+        self,
+        builder: &Builder<'c>,
+        operation: &str,
+        operands: &[Value<'c>],
+    ) -> Value<'c> {
         let (context, narrow) = (self.module.context, operands[0].ty());
         let wide = if narrow.kind() == TypeKind::F64 { narrow } else { Type::f32(context) };
         let widen = |&operand: &Value<'c>| match operand.ty().kind() {
@@ -78,7 +90,9 @@ impl<'c> Math<'_, 'c> {
     fn replace_pair(self, call: Call<'c>, operations: [&str; 2]) {
         let (builder, operand) = (Builder::before(self.module.context, *call), call.operand(0));
         let results = operations.map(|operation| {
-            by_lane(&builder, &[operand], operand.ty(), |builder, lane, _| self.compute(builder, operation, lane))
+            by_lane(&builder, &[operand], operand.ty(), |builder, lane, _| {
+                self.compute(builder, operation, lane)
+            })
         });
         call.replace_with(builder.compose(call.ty(), results));
     }

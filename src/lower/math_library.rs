@@ -1,7 +1,7 @@
 //! Chooses the routine for each math operation, and sends the program's own calls there too.
 
-use super::math::Math;
 use super::define;
+use super::math::Math;
 use crate::llvm::{Function, Linkage, Module, Type, TypeKind};
 use crate::options::{self, Options};
 use crate::symbol::{ROUTINE_SUFFIX, rust_path};
@@ -16,8 +16,26 @@ const APPROXIMATED: [&str; 10] =
 
 /// The rest of what libdevice computes from floats alone.
 const ALSO_IN_LIBDEVICE: [&str; 20] = [
-    "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "expm1",
-    "log1p", "cbrt", "hypot", "erf", "erfc", "tgamma", "lgamma", "fmod", "remainder",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "expm1",
+    "log1p",
+    "cbrt",
+    "hypot",
+    "erf",
+    "erfc",
+    "tgamma",
+    "lgamma",
+    "fmod",
+    "remainder",
 ];
 
 /// Where inexact operations go. By default, to `compiler_builtins`.
@@ -29,7 +47,10 @@ pub(super) struct Provider {
 
 impl From<&Options> for Provider {
     fn from(options: &Options) -> Self {
-        Self { approximate: options.floats.approximate, libdevice: options.math == options::Math::Libdevice }
+        Self {
+            approximate: options.floats.approximate,
+            libdevice: options.math == options::Math::Libdevice,
+        }
     }
 }
 
@@ -57,7 +78,8 @@ impl Provider {
 
     /// The name to call for a C operation, given without its `f`, on `f32` or `f64`.
     pub(super) fn routine(self, operation: &str, ty: Type<'_>) -> String {
-        let (f, bits, mode) = if ty.kind() == TypeKind::F32 { ("f", 32, "sf") } else { ("", 64, "df") };
+        let (f, bits, mode) =
+            if ty.kind() == TypeKind::F32 { ("f", 32, "sf") } else { ("", 64, "df") };
         let name = match (self.source(operation, ty), operation) {
             (Source::Hardware, _) => return format!("llvm.{operation}.f{bits}"),
             (Source::Approximation, _) => format!("__ptx_fast_{operation}f"),
@@ -81,7 +103,8 @@ pub(super) fn substitute(module: &Module<'_>, provider: Provider) {
         }
         let signature = function.value_type();
         let substitute = define(module, signature, |builder, parameters| {
-            let results: Vec<_> = operations.iter().map(|it| math.compute(builder, it, parameters)).collect();
+            let results: Vec<_> =
+                operations.iter().map(|it| math.compute(builder, it, parameters)).collect();
             match results[..] {
                 [only] => only,
                 _ => builder.compose(signature.result(), results),
@@ -101,7 +124,8 @@ fn recognise(function: Function<'_>) -> Option<(String, Type<'_>)> {
     let name = match rust_path(&function.name()) {
         Some(path) if function.linkage() == Linkage::Local => {
             let homes = ["libm::math::", "compiler_builtins::math::libm_math::"];
-            let (_module, name) = homes.iter().find_map(|home| path.strip_prefix(home))?.split_once("::")?;
+            let (_module, name) =
+                homes.iter().find_map(|home| path.strip_prefix(home))?.split_once("::")?;
             name.to_owned()
         }
         None if function.is_declaration() => function.name(),
@@ -113,6 +137,10 @@ fn recognise(function: Function<'_>) -> Option<(String, Type<'_>)> {
         "copysign" | "pow" | "atan2" | "hypot" | "fmod" | "remainder" => 2,
         _ => 1,
     };
-    let results = if operation == "sincos" { signature.result().fields() } else { vec![signature.result(); 2] };
+    let results = if operation == "sincos" {
+        signature.result().fields()
+    } else {
+        vec![signature.result(); 2]
+    };
     (parameters == vec![ty; arity] && results == [ty; 2]).then(|| (operation.to_owned(), ty))
 }

@@ -94,7 +94,8 @@ impl Lowering<'_> {
 
 /// ptxas has no weak references, and to a program an unresolved one is null.
 fn null_weak_symbols(program: &Program<'_>) {
-    let weak = |global: &crate::llvm::Global| global.is_declaration() && global.linkage() == Linkage::Weak;
+    let weak =
+        |global: &crate::llvm::Global| global.is_declaration() && global.linkage() == Linkage::Weak;
     for global in program.module.globals().filter(weak) {
         if program.assembly.declares(&global.name()) {
             global.set_linkage(Linkage::Strong);
@@ -106,8 +107,11 @@ fn null_weak_symbols(program: &Program<'_>) {
 
 /// ptxas 12 crashes on DWARF that has several compile units. A root's has full debug info.
 fn merge_compile_units(program: &Program<'_>) {
-    let mut roots = program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
-    if let Some(home) = roots.find(|root| root.has_debug_info()).filter(|_| program.debug_info == DebugInfo::Full) {
+    let mut roots =
+        program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
+    if let Some(home) =
+        roots.find(|root| root.has_debug_info()).filter(|_| program.debug_info == DebugInfo::Full)
+    {
         program.module.merge_compile_units(home);
     }
 }
@@ -172,7 +176,8 @@ fn by_lane<'c>(
         return scalar(builder, operands, result);
     };
     let lane = |index| {
-        let operands: Vec<_> = operands.iter().map(|&operand| builder.lane(operand, index)).collect();
+        let operands: Vec<_> =
+            operands.iter().map(|&operand| builder.lane(operand, index)).collect();
         scalar(builder, &operands, result.scalar())
     };
     builder.compose(result, (0..lanes).map(lane))

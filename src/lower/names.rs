@@ -17,7 +17,8 @@ pub(crate) fn spell_names(program: &mut Program<'_>) {
         if is_import || program.is_exported(&name) && !is_mangled(&name) {
             continue;
         }
-        let is_taken = |it: &str| program.module.global(it).is_some() || program.assembly.declares(it);
+        let is_taken =
+            |it: &str| program.module.global(it).is_some() || program.assembly.declares(it);
         let spelt = spell(&name, is_taken);
         program.rename(global, &spelt);
     }
@@ -25,7 +26,8 @@ pub(crate) fn spell_names(program: &mut Program<'_>) {
 
 /// A spellable name like `name` that is not taken.
 pub(crate) fn spell(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let stem: String = name.bytes().map(|byte| if is_name_byte(byte) { byte as char } else { '$' }).collect();
+    let stem: String =
+        name.bytes().map(|byte| if is_name_byte(byte) { byte as char } else { '$' }).collect();
     let stem = if is_spellable(&stem) { stem } else { format!("_${stem}") };
     let numbered = (1..).map(|number| format!("{stem}${number}"));
     let mut candidates = std::iter::once(stem.clone()).chain(numbered);

@@ -17,7 +17,9 @@ pub(super) fn trap(module: &Module<'_>, panic: Panic) {
             site.replace_with(call(module, &builder, "llvm.trap", void, &[]));
         }
         // For its address, and for a host that looks it up.
-        let stub = define(module, function.value_type(), |builder, _| call(module, builder, "llvm.trap", void, &[]));
+        let stub = define(module, function.value_type(), |builder, _| {
+            call(module, builder, "llvm.trap", void, &[])
+        });
         function.replace_with(stub.value());
     }
 }
@@ -30,5 +32,6 @@ fn starts_panic(function: Function<'_>) -> bool {
     let is_cold = attributes.has("cold") || path.starts_with("core::panicking::");
     let is_standard = matches!(crate_of(&path), Some("core" | "alloc"));
     function.value_type().result().kind() == TypeKind::Void
-        && (path == "__rustc::rust_begin_unwind" || is_standard && is_cold && attributes.has("noreturn"))
+        && (path == "__rustc::rust_begin_unwind"
+            || is_standard && is_cold && attributes.has("noreturn"))
 }

@@ -9,7 +9,8 @@ use crate::options::Floats;
 use crate::target::Arch;
 
 pub(super) fn resolve(module: &Module<'_>, arch: Arch, floats: Floats) {
-    let reflectors = ["__nvvm_reflect", "llvm.nvvm.reflect"].map(|name| module.global(name)?.as_function());
+    let reflectors =
+        ["__nvvm_reflect", "llvm.nvvm.reflect"].map(|name| module.global(name)?.as_function());
     let mut askers = FxHashSet::default();
     for call in reflectors.into_iter().flatten().flat_map(|function| function.calls()) {
         let Some(question) = call.arguments().first().copied().and_then(text_at) else { continue };

@@ -4,16 +4,19 @@
 use crate::llvm::{Builder, Linkage, Module, Type, Value, Variable};
 
 pub(super) fn make_absolute(module: &Module<'_>) {
-    let loaders = module.functions().filter(|function| function.name().starts_with("llvm.load.relative."));
+    let loaders =
+        module.functions().filter(|function| function.name().starts_with("llvm.load.relative."));
     let mut tables = rustc_hash::FxHashMap::default();
     for call in loaders.flat_map(|loader| loader.calls()) {
         let Some(relative) = call.operand(0).as_variable() else { continue };
-        let Some(absolute) = *tables.entry(relative).or_insert_with(|| absolute(module, relative)) else {
+        let Some(absolute) = *tables.entry(relative).or_insert_with(|| absolute(module, relative))
+        else {
             continue;
         };
         // The offset counts the bytes of 4-byte entries, so this steps over 8-byte ones.
         let builder = Builder::before(module.context, *call);
-        let entry = builder.step(Type::integer(module.context, 16), absolute.value(), call.operand(1));
+        let entry =
+            builder.step(Type::integer(module.context, 16), absolute.value(), call.operand(1));
         call.replace_with(builder.load(call.ty(), entry));
     }
 }

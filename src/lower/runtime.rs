@@ -33,7 +33,8 @@ pub(super) fn import(
     lowering: Lowering<'_>,
     is_elsewhere: &dyn Fn(&str) -> bool,
 ) -> Result<bool> {
-    let undefined = module.functions().filter(|it| it.is_declaration() && !it.is_intrinsic() && it.is_used());
+    let undefined =
+        module.functions().filter(|it| it.is_declaration() && !it.is_intrinsic() && it.is_used());
     let mut wanted: Vec<_> = undefined.map(|function| function.name()).collect();
     wanted.retain(|name| !is_elsewhere(name) && !DRIVER_FUNCTIONS.contains(&&**name));
     // Rust's own undefined symbols are not worth a search for the toolchain.
@@ -57,7 +58,8 @@ fn import_from(
 ) -> Result<bool> {
     let _activity = guard::activity("importing runtime routines");
     let mut resolver = Resolver::new(module.context);
-    let input = library.map_or(Ok(Some(&*OUR_ROUTINES)), |library| lowering.inputs.find(library))?;
+    let input =
+        library.map_or(Ok(Some(&*OUR_ROUTINES)), |library| lowering.inputs.find(library))?;
     if let Some(input) = input {
         resolver.search(input)?;
     }
@@ -66,7 +68,9 @@ fn import_from(
         let routine = name.strip_suffix(ROUTINE_SUFFIX).unwrap_or(name);
         match resolver.require(routine)? {
             Some(_) => found.push((name, routine)),
-            None if routine != name => return Err(Error::missing_routine(routine, input.is_some())),
+            None if routine != name => {
+                return Err(Error::missing_routine(routine, input.is_some()));
+            }
             // The check for undefined symbols reports it, with who refers to it.
             None => {}
         }
@@ -80,14 +84,19 @@ fn import_from(
     prepare(&routines, library, lowering);
 
     let in_transit = |routine: &str| format!("{routine}$import");
-    for definition in routines.globals().filter(|it| !it.is_declaration() && it.linkage() != Linkage::Local) {
+    for definition in
+        routines.globals().filter(|it| !it.is_declaration() && it.linkage() != Linkage::Local)
+    {
         definition.set_name(&in_transit(&definition.name()));
     }
     module.link(routines).map_err(|cause| Error::llvm("importing runtime routines", cause))?;
     for &(name, routine) in &found {
         let declaration = module.global(name).and_then(|it| it.as_function());
-        if let (Some(declaration), Some(definition)) = (declaration, module.global(&in_transit(routine))) {
-            declaration.replace_with(definition.as_alias().map_or(*definition, |alias| alias.target()));
+        if let (Some(declaration), Some(definition)) =
+            (declaration, module.global(&in_transit(routine)))
+        {
+            declaration
+                .replace_with(definition.as_alias().map_or(*definition, |alias| alias.target()));
         }
     }
     for (_, routine) in found {

@@ -13,8 +13,10 @@ pub(super) fn reconcile(program: &Program<'_>) -> Result<()> {
     let (module, locator) = (&program.module, program.locator());
     let (mut repairable, mut errors) = (Vec::new(), Vec::new());
     for callee in module.functions().filter(|function| !function.is_intrinsic()) {
-        let calls = callee.calls().into_iter().filter(|call| call.signature() != callee.value_type());
-        let (alike, unlike): (Vec<_>, Vec<_>) = calls.partition(|&call| is_alike(module, call, callee));
+        let calls =
+            callee.calls().into_iter().filter(|call| call.signature() != callee.value_type());
+        let (alike, unlike): (Vec<_>, Vec<_>) =
+            calls.partition(|&call| is_alike(module, call, callee));
         repairable.extend(alike.into_iter().map(|call| (call, callee)));
         errors.extend(unlike.first().map(|first| Error::Signature {
             callee: demangle(&callee.name()),
@@ -39,7 +41,9 @@ fn passed<'c>(signature: Type<'c>, attributes: impl Fn(usize) -> Attributes<'c>)
 pub(super) fn is_alike<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'c>) -> bool {
     let alike = |(a, b): (Type<'c>, Type<'c>)| {
         let is_word = |ty: Type| matches!(ty.kind(), TypeKind::Integer(_) | TypeKind::Pointer(_));
-        let is_bytes = |ty: Type| matches!(ty.kind(), TypeKind::Array | TypeKind::Struct | TypeKind::Vector(_));
+        let is_bytes = |ty: Type| {
+            matches!(ty.kind(), TypeKind::Array | TypeKind::Struct | TypeKind::Vector(_))
+        };
         let same_sort = is_word(a) && is_word(b) || is_bytes(a) || is_bytes(b);
         a == b || same_sort && module.size_of(a) == module.size_of(b) && module.size_of(a) > 0
     };
@@ -60,7 +64,9 @@ pub(super) fn repair<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'
         builder.store(value, slot);
         slot
     };
-    let convert = |value: Value<'c>, ty| if value.ty() == ty { value } else { builder.load(ty, spill(value)) };
+    let convert = |value: Value<'c>, ty| {
+        if value.ty() == ty { value } else { builder.load(ty, spill(value)) }
+    };
 
     let pairs = call.arguments().into_iter().zip(callee.value_type().parameters()).enumerate();
     let arguments = pairs.map(|(index, (argument, ty))| {

@@ -15,9 +15,13 @@ pub(super) fn place_statics(program: &Program<'_>) -> Result<()> {
     let moves: Vec<_> = moves.collect();
 
     let is_initialised = |it: Variable| it.initializer().is_some_and(|value| !value.is_undefined());
-    let shared = moves.iter().filter(|&&(it, space)| space == AddressSpace::SHARED && is_initialised(it));
+    let shared =
+        moves.iter().filter(|&&(it, space)| space == AddressSpace::SHARED && is_initialised(it));
     Error::all(shared.map(|&(variable, _)| Error::Unsupported {
-        what: format!("shared static `{}` has an initialiser, which nothing would apply", demangle(&variable.name())),
+        what: format!(
+            "shared static `{}` has an initialiser, which nothing would apply",
+            demangle(&variable.name())
+        ),
         users: locator.uses_of(*variable),
         help: "declare it as `static mut NAME: MaybeUninit<T> = MaybeUninit::uninit()`",
     }))?;

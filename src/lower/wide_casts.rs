@@ -42,14 +42,19 @@ fn to_integer<'c>(module: &Module<'c>, cast: Instruction<'c>, sign: &str) {
     let value = cast.operand(0);
     let Some((float, mode)) = routine_type(module, cast.ty(), value.ty()) else { return };
     replace_by_lane(module, cast, &[value], |builder, lane, result| {
-        let (value, wide) = (builder.cast(Cast::Float, lane[0], float), Type::integer(module.context, 128));
+        let (value, wide) =
+            (builder.cast(Cast::Float, lane[0], float), Type::integer(module.context, 128));
         let routine = format!("__fix{sign}{mode}ti{ROUTINE_SUFFIX}");
         builder.cast(Cast::Unsigned, call(module, builder, &routine, wide, &[value]), result)
     });
 }
 
 /// The float type to convert through, and its letters in a routine's name, if a cast needs one.
-fn routine_type<'c>(module: &Module<'c>, integer: Type<'c>, float: Type<'c>) -> Option<(Type<'c>, &'static str)> {
+fn routine_type<'c>(
+    module: &Module<'c>,
+    integer: Type<'c>,
+    float: Type<'c>,
+) -> Option<(Type<'c>, &'static str)> {
     match (integer.scalar().kind(), float.scalar().kind()) {
         (TypeKind::Integer(65..=128), TypeKind::F64) => Some((float.scalar(), "df")),
         (TypeKind::Integer(65..=128), TypeKind::F16 | TypeKind::BF16 | TypeKind::F32) => {

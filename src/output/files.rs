@@ -13,7 +13,9 @@ use crate::options::{Destination, Options};
 
 /// Refuses, before any work is done, outputs that would destroy an input or each other.
 pub(crate) fn check_destinations(options: &Options) -> Result<()> {
-    let identity = |path: &PathBuf| path.metadata().ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()));
+    let identity = |path: &PathBuf| {
+        path.metadata().ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()))
+    };
     let read = (options.inputs.iter().chain(&options.response_files))
         .chain(&options.libdevice)
         .chain(&options.libllvm);
@@ -44,7 +46,9 @@ pub(super) fn write_all(outputs: &[(&Destination, Cow<'_, [u8]>)]) -> Result<()>
     for (destination, contents) in outputs {
         match destination {
             Destination::Stdout => write_stdout(contents)?,
-            Destination::File(path) if is_special(path) => fs::write(path, contents).map_err(unwritable(path))?,
+            Destination::File(path) if is_special(path) => {
+                fs::write(path, contents).map_err(unwritable(path))?
+            }
             Destination::File(path) => files.push((path, contents)),
         }
     }
@@ -77,7 +81,8 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|missing| {
         let path = std::path::absolute(path)?;
         let names_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
-        let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), names_folder) else {
+        let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), names_folder)
+        else {
             return Err(missing);
         };
         Ok(folder.canonicalize()?.join(name))
@@ -91,7 +96,10 @@ pub fn print(text: &str) -> Result<()> {
 
 fn write_stdout(contents: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    stdout.write_all(contents).and_then(|()| stdout.flush()).map_err(unwritable(Path::new("stdout")))
+    stdout
+        .write_all(contents)
+        .and_then(|()| stdout.flush())
+        .map_err(unwritable(Path::new("stdout")))
 }
 
 pub(super) fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {

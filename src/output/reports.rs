@@ -52,7 +52,8 @@ impl<'o> Reports<'o> {
     pub(crate) fn finish(self, ptx: &Ptx) -> Report {
         let Some(snapshot) = self.0 else { return Report::default() };
         let kept = ptx.items.iter().map(|item| &*item.name).collect();
-        let why_live = snapshot.options.why_live.iter().map(|it| snapshot.why_live(it, &kept)).collect();
+        let why_live =
+            snapshot.options.why_live.iter().map(|it| snapshot.why_live(it, &kept)).collect();
         let kernels = (0..ptx.items.len()).filter(|&node| ptx.items[node].kind == ItemKind::Kernel);
         let kernels = kernels.filter(|_| snapshot.options.wants(Kind::Map));
         Report { why_live, map: kernels.map(|kernel| snapshot.map(ptx, kernel)).collect() }
@@ -80,7 +81,8 @@ impl Snapshot<'_> {
                     (0, false) => "  root",
                     _ => "    ->",
                 };
-                let origin = symbol.origin.as_ref().map(|file| format!(" ({file})")).unwrap_or_default();
+                let origin =
+                    symbol.origin.as_ref().map(|file| format!(" ({file})")).unwrap_or_default();
                 text += &format!("  {arrow} {}{origin}\n", demangle(&symbol.name));
             }
         }
@@ -94,27 +96,43 @@ impl Snapshot<'_> {
             text += &format!("  {}\n", parameter.trim().trim_end_matches(','));
         }
 
-        let origins: BTreeMap<_, _> = self.symbols.iter().map(|it| (&*it.name, it.origin.as_deref())).collect();
+        let origins: BTreeMap<_, _> =
+            self.symbols.iter().map(|it| (&*it.name, it.origin.as_deref())).collect();
         let owner = |name| owner(name, origins.get(name).copied().flatten());
         let mut crates = BTreeMap::<_, Vec<_>>::new();
         let reached = ptx.edges.reach([kernel]).nodes.into_iter().map(|node| &ptx.items[node]);
-        for item in reached.filter(|item| !matches!(item.kind, ItemKind::Extern | ItemKind::Assembly)) {
-            crates.entry(owner(&item.name)).or_default().push((item.text.len(), demangle(&item.name)));
+        for item in
+            reached.filter(|item| !matches!(item.kind, ItemKind::Extern | ItemKind::Assembly))
+        {
+            crates
+                .entry(owner(&item.name))
+                .or_default()
+                .push((item.text.len(), demangle(&item.name)));
         }
         let before = self.edges.reach(self.nodes(|symbol| symbol.name == item.name)).nodes;
-        let defined = before.iter().map(|&node| &self.symbols[node]).filter(|it| it.origin.is_some());
-        let absorbed: BTreeSet<_> = defined.map(|it| owner(&it.name)).filter(|it| !crates.contains_key(it)).collect();
+        let defined =
+            before.iter().map(|&node| &self.symbols[node]).filter(|it| it.origin.is_some());
+        let absorbed: BTreeSet<_> =
+            defined.map(|it| owner(&it.name)).filter(|it| !crates.contains_key(it)).collect();
 
-        let total = |symbols: &[(usize, String)]| symbols.iter().map(|(size, _)| size).sum::<usize>();
+        let total =
+            |symbols: &[(usize, String)]| symbols.iter().map(|(size, _)| size).sum::<usize>();
         let mut crates = Vec::from_iter(crates);
         crates.sort_by_key(|(_, symbols)| std::cmp::Reverse(total(symbols)));
-        text += &format!("  {:>9} bytes of PTX in all\n", crates.iter().map(|(_, it)| total(it)).sum::<usize>());
+        text += &format!(
+            "  {:>9} bytes of PTX in all\n",
+            crates.iter().map(|(_, it)| total(it)).sum::<usize>()
+        );
         for (name, mut symbols) in crates {
             text += &format!("  {:>9} {name}\n", total(&symbols));
             symbols.sort_by(|a, b| b.cmp(a));
             text.extend(symbols.iter().map(|(size, name)| format!("  {size:>9}     {name}\n")));
         }
-        text.extend(absorbed.iter().map(|name| format!("  {:>9} {name} (inlined or optimised away)\n", "-")));
+        text.extend(
+            absorbed
+                .iter()
+                .map(|name| format!("  {:>9} {name} (inlined or optimised away)\n", "-")),
+        );
         text + "\n"
     }
 }
@@ -123,7 +141,8 @@ impl Snapshot<'_> {
 /// `libNAME-HASH.rlib` or `NAME.UNIT.rcgu.o`.
 fn owner(name: &str, origin: Option<&str>) -> String {
     let from_file = origin.map(|file| {
-        let stem = if file.ends_with(".rlib") { file.strip_prefix("lib").unwrap_or(file) } else { file };
+        let stem =
+            if file.ends_with(".rlib") { file.strip_prefix("lib").unwrap_or(file) } else { file };
         stem.split(['-', '.']).next().unwrap_or(stem)
     });
     let runtime = match name {

@@ -19,7 +19,8 @@ impl Assembly {
             ".const" => AddressSpace::CONSTANT,
             _ => AddressSpace::GENERIC,
         };
-        let symbols = syntax::declarations(&text).map(|(name, sort)| (name.into(), space(sort))).collect();
+        let symbols =
+            syntax::declarations(&text).map(|(name, sort)| (name.into(), space(sort))).collect();
         let has_kernel = syntax::declarations(&text).any(|(_, sort)| sort == ".entry");
         let has_code = has_kernel || syntax::declarations(&text).any(|(_, sort)| sort == ".func");
         Self { text, symbols, has_kernel, has_code }

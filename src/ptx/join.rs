@@ -52,12 +52,17 @@ pub(crate) fn join(mut pieces: Vec<Piece>, program: &Program<'_>, target: Target
     // A static in a cycle must be declared ahead, even if it points only at itself: ptxas 13.0 and
     // older insist. The one form for that is `.extern`, followed by a visible definition.
     let sorted = self::edges(&items, program, is_data).sort();
-    let is_early = |node: usize| items[node].kind == ItemKind::Static && sorted.needed_early.binary_search(&node).is_ok();
+    let is_early = |node: usize| {
+        items[node].kind == ItemKind::Static && sorted.needed_early.binary_search(&node).is_ok()
+    };
     for node in (0..items.len()).filter(|&node| is_early(node)) {
         text.extend([".extern ", items[node].declarator(), ";\n"]);
     }
     for &node in sorted.order.iter().filter(|&&node| is_data(&items[node])) {
-        text.extend([if is_early(node) { ".visible " } else { linkage(&items[node]) }, &items[node].text]);
+        text.extend([
+            if is_early(node) { ".visible " } else { linkage(&items[node]) },
+            &items[node].text,
+        ]);
     }
 
     for item in items.iter().filter(|item| is_code(item)) {
@@ -94,10 +99,16 @@ fn live_items(items: Vec<Item>, program: &Program<'_>) -> Vec<Item> {
     if program.debug_info == DebugInfo::Full {
         return items;
     }
-    let is_root = |item: &Item| item.kind == ItemKind::Assembly || program.roots.contains_key(&item.name);
+    let is_root =
+        |item: &Item| item.kind == ItemKind::Assembly || program.roots.contains_key(&item.name);
     let roots = (0..items.len()).filter(|&node| is_root(&items[node]));
     let live = edges(&items, program, |_| true).reach(roots);
-    items.into_iter().enumerate().filter(|&(node, _)| live.contains(node)).map(|(_, item)| item).collect()
+    items
+        .into_iter()
+        .enumerate()
+        .filter(|&(node, _)| live.contains(node))
+        .map(|(_, item)| item)
+        .collect()
 }
 
 /// The references among the items for which `counts` holds.
@@ -135,9 +146,11 @@ fn dwarf(piece: &Piece) -> String {
 /// keeps its file, line and column: any further fields would refer to DWARF.
 fn merge_files(pieces: &mut [Piece]) -> String {
     let paths = pieces.iter().flat_map(|piece| &piece.files).map(|(_, path)| path.clone());
-    let numbers: BTreeMap<_, _> = std::collections::BTreeSet::from_iter(paths).into_iter().zip(1..).collect();
+    let numbers: BTreeMap<_, _> =
+        std::collections::BTreeSet::from_iter(paths).into_iter().zip(1..).collect();
     for Piece { items, files, .. } in pieces {
-        let renumbered: FxHashMap<_, u32> = files.iter().map(|(old, path)| (&**old, numbers[path])).collect();
+        let renumbered: FxHashMap<_, u32> =
+            files.iter().map(|(old, path)| (&**old, numbers[path])).collect();
         for item in items {
             let mut text = String::with_capacity(item.text.len());
             for line in item.text.split_inclusive('\n') {
@@ -145,7 +158,8 @@ fn merge_files(pieces: &mut [Piece]) -> String {
                 match location.and_then(|(file, rest)| Some((renumbered.get(file)?, rest))) {
                     Some((file, rest)) => {
                         let position = rest.split(',').next().unwrap_or(rest);
-                        writeln!(text, "\t.loc\t{file} {position}").expect("a string takes any text");
+                        writeln!(text, "\t.loc\t{file} {position}")
+                            .expect("a string takes any text");
                     }
                     None => text += line,
                 }

@@ -67,7 +67,10 @@ impl Item {
         let mut seen = FxHashSet::default();
         // A static's first word is its own name, which is no reference.
         let words = syntax::names(&text).skip(usize::from(kind == ItemKind::Static));
-        let words = words.filter(|word| !word.starts_with("$L__") && seen.insert(*word)).map(String::from).collect();
+        let words = words
+            .filter(|word| !word.starts_with("$L__") && seen.insert(*word))
+            .map(String::from)
+            .collect();
         Self { name, kind, text, words }
     }
 
@@ -113,7 +116,11 @@ impl Item {
     }
 }
 
-fn read_body<'p>(text: &mut String, lines: &mut impl Iterator<Item = &'p str>, debug_info: DebugInfo) {
+fn read_body<'p>(
+    text: &mut String,
+    lines: &mut impl Iterator<Item = &'p str>,
+    debug_info: DebugInfo,
+) {
     // Only DWARF refers to these, and a label can change what ptxas makes of the code.
     let is_dwarf_label = |line: &str| line.starts_with("$L__tmp") || line.starts_with("$L__func_");
     let mut in_asm = false;
@@ -136,7 +143,12 @@ fn mend_negative_offsets(text: &str) -> String {
     let mut mended = String::with_capacity(text.len());
     for chunk in text.split_inclusive('-') {
         match chunk.strip_suffix('-') {
-            Some(base) if base.bytes().last().is_some_and(|end| end == b')' || syntax::is_name_byte(end)) => {
+            Some(base)
+                if base
+                    .bytes()
+                    .last()
+                    .is_some_and(|end| end == b')' || syntax::is_name_byte(end)) =>
+            {
                 mended.extend([base, "+-"]);
             }
             _ => mended += chunk,

@@ -1,7 +1,8 @@
 //! Just enough of PTX's syntax to find the names in it.
 
 /// Names that ptxas takes for its own, or that LLVM gives to things inside a function.
-const RESERVED: [&str; 6] = ["WARP_SZ", "A7", "function_name", "inlined_at", "func_retval0", "retval0"];
+const RESERVED: [&str; 6] =
+    ["WARP_SZ", "A7", "function_name", "inlined_at", "func_retval0", "retval0"];
 
 /// The same, when a number follows.
 const NUMBERED: [&str; 3] = ["param", "prototype_", "__local_depot"];
@@ -34,7 +35,9 @@ pub(super) enum Token<'t> {
 /// Skips comments, strings, numbers, registers and dotted opcodes.
 pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     let (bytes, mut at) = (text.as_bytes(), 0);
-    let after = move |from: usize, end: &str| text[from..].find(end).map_or(text.len(), |it| from + it + end.len());
+    let after = move |from: usize, end: &str| {
+        text[from..].find(end).map_or(text.len(), |it| from + it + end.len())
+    };
     std::iter::from_fn(move || {
         loop {
             let (start, &first) = (at, bytes.get(at)?);
@@ -44,7 +47,8 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
                 (b'/', Some(b'*')) => at = after(at + 1, "*/"),
                 (b'"', _) => at = after(at, "\""),
                 _ if is_name_byte(first) || first == b'.' || first == b'%' => {
-                    let continues = |byte: u8| is_name_byte(byte) || (byte == b'.' && first != b'.');
+                    let continues =
+                        |byte: u8| is_name_byte(byte) || (byte == b'.' && first != b'.');
                     at += bytes[at..].iter().take_while(|&&byte| continues(byte)).count();
                     let word = &text[start..at];
                     match first {
@@ -104,7 +108,13 @@ mod tests {
     fn declarations_are_found_at_the_top_level_only() {
         let text = ".visible .func (.param .b32 r) f(.param .b32 a, .param .b32 b) { .shared .b8 inner; }
             .extern .shared .align 16 .b8 tile[], other[2]; .global .u64 p = generic(q), s[2] = {t, u};";
-        let expected = [("f", ".func"), ("tile", ".shared"), ("other", ".shared"), ("p", ".global"), ("s", ".global")];
+        let expected = [
+            ("f", ".func"),
+            ("tile", ".shared"),
+            ("other", ".shared"),
+            ("p", ".global"),
+            ("s", ".global"),
+        ];
         assert_eq!(Vec::from_iter(declarations(text)), expected);
     }
 }

@@ -53,10 +53,12 @@ pub(crate) fn program<'c>(
         .collect();
     let mut named = resolver.name_live();
     // A later entry wins, and the exports come last.
-    let roots: BTreeMap<_, _> = roots.into_iter().map(|(global, root)| (global.name(), root)).collect();
+    let roots: BTreeMap<_, _> =
+        roots.into_iter().map(|(global, root)| (global.name(), root)).collect();
     let pinned = std::mem::take(&mut named.pinned);
     let origins = std::mem::take(&mut named.origins);
-    let module = named.merge(debug_info, |name| roots.contains_key(name) || pinned.contains(name))?;
+    let module =
+        named.merge(debug_info, |name| roots.contains_key(name) || pinned.contains(name))?;
     Ok(Program { module, assembly, roots, origins, near_misses, debug_info })
 }
 

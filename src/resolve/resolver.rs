@@ -84,20 +84,23 @@ impl<'c> Resolver<'c> {
 
     fn open(&mut self, input: &'c Input, object: &'c Object) -> Result<()> {
         let (module, unit) = (object.load(self.context)?, UnitId(self.units.len()));
-        let shared = module.globals().filter(|it| !it.is_declaration() && it.linkage() != Linkage::Local);
+        let shared =
+            module.globals().filter(|it| !it.is_declaration() && it.linkage() != Linkage::Local);
         for global in shared {
             let definition = Definition { unit, global };
             match self.definitions.entry(global.name()) {
                 Entry::Vacant(entry) => _ = entry.insert(definition),
                 // Lists such as `llvm.used` come in every module.
                 Entry::Occupied(entry) if entry.key().starts_with("llvm.") => {}
-                Entry::Occupied(mut entry) => match (entry.get().global.linkage(), global.linkage()) {
-                    (Linkage::Strong, Linkage::Strong) => self.duplicates.push(definition),
-                    (old, new) if new > old && !self.live.contains(&entry.get().global) => {
-                        entry.insert(definition);
+                Entry::Occupied(mut entry) => {
+                    match (entry.get().global.linkage(), global.linkage()) {
+                        (Linkage::Strong, Linkage::Strong) => self.duplicates.push(definition),
+                        (old, new) if new > old && !self.live.contains(&entry.get().global) => {
+                            entry.insert(definition);
+                        }
+                        _ => {}
                     }
-                    _ => {}
-                },
+                }
             }
         }
         self.units.push(Unit { module, input, object });
@@ -208,7 +211,8 @@ impl<'c> Resolver<'c> {
             let name = second.global.name();
             let first = self.definitions.get(&name)?;
             let units = [first, second].map(|definition| &self.units[definition.unit.0]);
-            let matters = self.live.contains(&first.global) || units.iter().all(|it| !it.input.is_archive);
+            let matters =
+                self.live.contains(&first.global) || units.iter().all(|it| !it.input.is_archive);
             let [first, second] = units.map(|unit| unit.object.name.clone());
             matters.then(|| Error::Duplicate { symbol: demangle(&name), first, second })
         }))
@@ -217,8 +221,10 @@ impl<'c> Resolver<'c> {
     /// The defined name that `name` is most likely a misspelling of.
     pub(super) fn near_miss(&self, name: &str) -> Option<String> {
         let tolerance = (name.len() / 4).min(2);
-        let candidates = self.definitions.keys().filter(|it| it.len().abs_diff(name.len()) <= tolerance);
-        let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+        let candidates =
+            self.definitions.keys().filter(|it| it.len().abs_diff(name.len()) <= tolerance);
+        let distance =
+            |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
         let (distance, nearest) = candidates.map(|other| (distance(other), other)).min()?;
         (distance <= tolerance).then(|| demangle(nearest))
     }

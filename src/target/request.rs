@@ -17,10 +17,15 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub(crate) fn new(arch: Option<Arch>, program: &Program<'_>, options: &Options) -> Result<Self> {
+    pub(crate) fn new(
+        arch: Option<Arch>,
+        program: &Program<'_>,
+        options: &Options,
+    ) -> Result<Self> {
         let _activity = guard::activity("choosing the target");
         let context = program.module.context;
-        let roots = program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
+        let roots =
+            program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
         let roots: Vec<_> = roots.map(|function| function.attributes()).collect();
 
         let recorded = roots.iter().filter_map(|it| it.text("target-cpu")?.parse().ok());

@@ -51,15 +51,9 @@ fn the_tarball_is_reproducible_and_matches_its_checksum() -> Result<()> {
     let (first, second) = (scratch()?, scratch()?);
     run(&mut dist(&any_file(), first.path()))?;
     run(&mut dist(&any_file(), second.path()))?;
-    assert_eq!(
-        fs::read(tarball(first.path()))?,
-        fs::read(tarball(second.path()))?
-    );
+    assert_eq!(fs::read(tarball(first.path()))?, fs::read(tarball(second.path()))?);
     let checksum = format!("{}.tar.xz.sha256", stem());
-    run(Command::new("sha256sum")
-        .current_dir(&first)
-        .args(["--check", &checksum]))
-    .map(drop)
+    run(Command::new("sha256sum").current_dir(&first).args(["--check", &checksum])).map(drop)
 }
 
 #[test]
@@ -76,19 +70,9 @@ fn a_manifest_keeps_other_hosts_and_gains_the_component_once() -> Result<()> {
         run(dist.arg("--manifest").arg(&manifest).args(["--url", url]))?;
     }
     let after = fs::read_to_string(manifest)?;
-    assert_eq!(
-        after.matches(&format!("pkg = \"{NAME}\"")).count(),
-        1,
-        "{after}"
-    );
-    assert!(
-        after.contains(&format!("\"file:///new/{}.tar.xz\"", stem())),
-        "{after}"
-    );
-    assert!(
-        after.contains("target.other]\navailable = false"),
-        "{after}"
-    );
+    assert_eq!(after.matches(&format!("pkg = \"{NAME}\"")).count(), 1, "{after}");
+    assert!(after.contains(&format!("\"file:///new/{}.tar.xz\"", stem())), "{after}");
+    assert!(after.contains("target.other]\navailable = false"), "{after}");
     Ok(())
 }
 
@@ -103,10 +87,7 @@ fn a_wrong_manifest_is_refused_before_anything_is_written() -> Result<()> {
     ] {
         fs::write(&manifest, text)?;
         let mut dist = dist(&any_file(), &out);
-        refuses(
-            dist.arg("--manifest").arg(&manifest).arg("--url=file:///"),
-            phrase,
-        )?;
+        refuses(dist.arg("--manifest").arg(&manifest).arg("--url=file:///"), phrase)?;
         assert!(!out.exists());
     }
     Ok(())

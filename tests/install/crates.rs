@@ -10,16 +10,11 @@ const OLDEST: Toolchain = Toolchain::Rust193;
 #[test]
 fn the_packages_build_a_working_linker_with_the_minimum_rust() -> Result<()> {
     let minimum = concat!(env!("CARGO_PKG_RUST_VERSION"), ".");
-    assert!(
-        OLDEST.version().starts_with(minimum),
-        "test with Rust {minimum}x"
-    );
+    assert!(OLDEST.version().starts_with(minimum), "test with Rust {minimum}x");
     let (sources, target_dir) = (cache("packages/sources"), cache("packages/target"));
     let cargo = |subcommand| -> Result<_> {
         let mut cargo = OLDEST.cargo()?;
-        cargo
-            .env_remove("RUSTC_BOOTSTRAP")
-            .env("CARGO_TARGET_DIR", &target_dir);
+        cargo.env_remove("RUSTC_BOOTSTRAP").env("CARGO_TARGET_DIR", &target_dir);
         cargo.arg(subcommand);
         Ok(cargo)
     };
@@ -32,23 +27,15 @@ fn the_packages_build_a_working_linker_with_the_minimum_rust() -> Result<()> {
     fresh_dir(&sources)?;
     let [proxy, linker] = ["llvm-proxy", NAME].map(|name| format!("{name}-{VERSION}"));
     for package in [&proxy, &linker] {
-        extract(
-            &target_dir.join(format!("package/{package}.crate")),
-            &sources,
-        )?;
+        extract(&target_dir.join(format!("package/{package}.crate")), &sources)?;
         for file in ["LICENSE-APACHE", "LICENSE-MIT", "README.md"] {
-            assert!(
-                sources.join(package).join(file).is_file(),
-                "{package} lacks {file}"
-            );
+            assert!(sources.join(package).join(file).is_file(), "{package} lacks {file}");
         }
     }
 
     run(cargo("build")?
         .current_dir(sources.join(linker))
         .arg("--config=profile.dev.debug=false")
-        .arg(format!(
-            "--config=patch.crates-io.llvm-proxy.path='../{proxy}'"
-        )))?;
+        .arg(format!("--config=patch.crates-io.llvm-proxy.path='../{proxy}'")))?;
     KernelBuild::new(TOOLCHAIN.rustc()?, &target_dir.join("debug"))?.links()
 }

@@ -28,12 +28,7 @@ fn the_first_program_checks_builds_and_runs() -> Result<()> {
     // A new user's likely first try, which must not spoil the second.
     let stable = run(cargo("check")?.env_remove("RUSTC_BOOTSTRAP"));
     let error = stable.expect_err("kernels need unstable features");
-    assert!(
-        error
-            .to_string()
-            .contains("nightly Rust or RUSTC_BOOTSTRAP=1"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("nightly Rust or RUSTC_BOOTSTRAP=1"), "{error}");
     // This would fail if the kernel crate were a member.
     run(cargo("check")?.args(["--workspace", "--all-targets"]))?;
     run(&mut cargo("build")?)?;

@@ -48,10 +48,7 @@ fn a_mistake_is_explained_and_changes_nothing() -> Result<()> {
     let (download, toolchain) = (scratch()?, scratch()?);
     let installer = unpacked(&any_file(), download.path())?;
     let sysroot = toolchain.path();
-    refuses(
-        &mut with_prefix(&installer, sysroot),
-        "is not a Rust toolchain",
-    )?;
+    refuses(&mut with_prefix(&installer, sysroot), "is not a Rust toolchain")?;
 
     fs::create_dir_all(sysroot.join("lib/rustlib").join(Toolchain::host()))?;
     let before = snapshot(sysroot)?;

@@ -27,10 +27,7 @@ fn cache(name: &str) -> PathBuf {
 
 /// Its name has a space, as a user's home folder may.
 fn scratch() -> Result<TempDir> {
-    Ok(TempDir::with_prefix_in(
-        "in stall",
-        env!("CARGO_TARGET_TMPDIR"),
-    )?)
+    Ok(TempDir::with_prefix_in("in stall", env!("CARGO_TARGET_TMPDIR"))?)
 }
 
 /// Runs a command that must exit with status 1 and say `phrase`.
@@ -47,11 +44,7 @@ fn refuses(command: &mut Command, phrase: &str) -> Result<()> {
 
 fn extract(tarball: &Path, dir: &Path) -> Result<()> {
     // Without `--touch`, cargo would take changed sources for the ones that it built before.
-    run(Command::new("tar")
-        .current_dir(dir)
-        .args(["--touch", "-xf"])
-        .arg(tarball))
-    .map(drop)
+    run(Command::new("tar").current_dir(dir).args(["--touch", "-xf"]).arg(tarball)).map(drop)
 }
 
 /// Copies as much of the toolchain as compiles for the GPU.
@@ -94,12 +87,7 @@ impl KernelBuild {
             .env("RUSTC_BOOTSTRAP", "1")
             .env_remove("LD_LIBRARY_PATH")
             .args(["--edition=2024", "--crate-type=cdylib", "--target", TARGET])
-            .args([
-                "-O",
-                "-Ctarget-cpu=sm_75",
-                &format!("-Clinker={NAME}"),
-                "-o",
-            ])
+            .args(["-O", "-Ctarget-cpu=sm_75", &format!("-Clinker={NAME}"), "-o"])
             .arg(dir.path().join("kernel.ptx"))
             .arg(workspace_root().join("examples/kernel/src/lib.rs"));
         Ok(Self { rustc, dir })

@@ -25,11 +25,7 @@ fn write_channel(manifest: &Path, dir: &Path, url: &str) -> Result<()> {
         fs::write(root.join(file), text)?;
     }
     let tarball = dir.join("rustc.tar.gz");
-    run(Command::new("tar")
-        .current_dir(&package)
-        .arg("-czf")
-        .arg(&tarball)
-        .arg("rustc"))?;
+    run(Command::new("tar").current_dir(&package).arg("-czf").arg(&tarball).arg("rustc"))?;
     let hash = &stdout(Command::new("sha256sum").arg(tarball))?[..64];
 
     let (host, version) = (Toolchain::host(), TOOLCHAIN.version());
@@ -76,15 +72,8 @@ fn rustup_adds_and_removes_the_component() -> Result<()> {
             .args(arguments);
         rustup
     };
-    run(&mut rustup(&[
-        "toolchain",
-        "install",
-        version,
-        "--no-self-update",
-    ]))?;
-    let sysroot = home
-        .path()
-        .join(format!("toolchains/{version}-{}", Toolchain::host()));
+    run(&mut rustup(&["toolchain", "install", version, "--no-self-update"]))?;
+    let sysroot = home.path().join(format!("toolchains/{version}-{}", Toolchain::host()));
     copy_compiler(&sysroot)?;
     let mut build = KernelBuild::new(rustup(&["run", version, "rustc"]), home.path())?;
     let installed = || stdout(&mut rustup(&["component", "list", "--installed"]));

@@ -60,11 +60,7 @@ impl Fixture {
             let found = WORKLOADS.into_iter().find(|workload| workload.name == name);
             found.with_context(|| format!("{} names no workload", path.display()))
         });
-        Ok(Self {
-            path: path.to_owned(),
-            variants,
-            workload: workload.transpose()?,
-        })
+        Ok(Self { path: path.to_owned(), variants, workload: workload.transpose()? })
     }
 
     /// Empties `dir`, then builds the fixture for the host and runs it, which writes the script.
@@ -72,11 +68,8 @@ impl Fixture {
         fresh_dir(dir)?;
         let scratch = tempfile::tempdir()?;
         let program = scratch.path().join("host");
-        let libraries = Libraries {
-            toolchain: Toolchain::Rust195,
-            for_gpu: false,
-            profile: Profile::Dev,
-        };
+        let libraries =
+            Libraries { toolchain: Toolchain::Rust195, for_gpu: false, profile: Profile::Dev };
         let mut rustc = libraries.toolchain.rustc()?;
         libraries.add_to(&mut rustc)?;
         rustc.args(["--edition=2024", "-Dwarnings"]).arg(&self.path);
@@ -96,14 +89,11 @@ impl Fixture {
         }
         let builds = COMPILERS.map(|compiler| Profile::ALL.map(|profile| (compiler, profile)));
         all_of((1..).zip(&self.variants).flat_map(|(number, flags)| {
-            builds
-                .as_flattened()
-                .iter()
-                .map(move |&(compiler, profile)| {
-                    let ptx = dir.join(format!("{}-{profile}-{number}.ptx", compiler.name));
-                    let mut rustc = self.rustc(compiler, profile, Path::new(LINKER), &ptx)?;
-                    link(rustc.args(flags.split_whitespace()), &ptx)
-                })
+            builds.as_flattened().iter().map(move |&(compiler, profile)| {
+                let ptx = dir.join(format!("{}-{profile}-{number}.ptx", compiler.name));
+                let mut rustc = self.rustc(compiler, profile, Path::new(LINKER), &ptx)?;
+                link(rustc.args(flags.split_whitespace()), &ptx)
+            })
         }))
     }
 
@@ -123,11 +113,7 @@ impl Fixture {
         ptx: &Path,
     ) -> Result<Command> {
         let mut rustc = compiler.toolchain.nvptx_rustc(linker)?;
-        let libraries = Libraries {
-            toolchain: compiler.toolchain,
-            for_gpu: true,
-            profile,
-        };
+        let libraries = Libraries { toolchain: compiler.toolchain, for_gpu: true, profile };
         libraries.add_to(&mut rustc)?;
         rustc.args(["-Zcrate-attr=no_std", "-Zcrate-attr=feature(abi_ptx)"]);
         // This pass of rustc's can copy a barrier before any linker runs.

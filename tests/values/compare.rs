@@ -47,13 +47,10 @@ fn run(script: &[Launch], ptx: &Path, machine: Machine) -> Result<Vec<Buffers>> 
 }
 
 fn buffers(launch: &Launch) -> impl Iterator<Item = &Buffer> {
-    launch
-        .arguments
-        .iter()
-        .filter_map(|argument| match argument {
-            Argument::Buffer(buffer) => Some(buffer),
-            Argument::Value(_) => None,
-        })
+    launch.arguments.iter().filter_map(|argument| match argument {
+        Argument::Buffer(buffer) => Some(buffer),
+        Argument::Value(_) => None,
+    })
 }
 
 fn check_launch(launch: &Launch, found: &Buffers, in_first_build: &Buffers) -> Result<()> {

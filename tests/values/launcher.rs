@@ -53,9 +53,7 @@ impl Launcher for Device {
         print!("{}", self.take_printed());
         match outcome {
             Ok(_) => Ok(Ending::Returned),
-            Err(Error::Kernel {
-                fault: Fault::Trap, ..
-            }) => Ok(Ending::Trapped),
+            Err(Error::Kernel { fault: Fault::Trap, .. }) => Ok(Ending::Trapped),
             Err(error) => Err(error.into()),
         }
     }

@@ -35,11 +35,7 @@ impl Number {
     fn rank(self) -> i128 {
         let sign = 1 << (8 * self.element.size() - 1);
         let magnitude = (self.bits & !sign) as i128;
-        if self.bits & sign == 0 {
-            magnitude
-        } else {
-            -magnitude
-        }
+        if self.bits & sign == 0 { magnitude } else { -magnitude }
     }
 
     pub(crate) fn matches(self, expected: Self, tolerance: Tolerance) -> bool {
@@ -81,10 +77,8 @@ pub(crate) fn test_tolerances() -> Result<()> {
         (1.0, 1.5, Absolute(0.25), false),
         (1.0, 1.5, Absolute(0.5), true),
     ] {
-        let [found, expected] = [found, expected].map(|value: f32| Number {
-            element: Element::F32,
-            bits: value.to_bits().into(),
-        });
+        let [found, expected] = [found, expected]
+            .map(|value: f32| Number { element: Element::F32, bits: value.to_bits().into() });
         ensure!(
             found.matches(expected, tolerance) == matches,
             "{found:?} against {expected:?} within {tolerance:?} should be {matches}"

@@ -16,10 +16,7 @@ pub(crate) fn build(package: &'static str, dir: &Path) -> Result<()> {
     let workspace = workspace_root().join("fixtures/ports");
     run((Toolchain::Rust195.cargo()?)
         .current_dir(&workspace)
-        .env(
-            "CARGO_TARGET_DIR",
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("ports"),
-        )
+        .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("ports"))
         .args(["run", "--locked", "--package", package])
         .arg(std::path::absolute(dir.join(SCRIPT_FILE))?))?;
 

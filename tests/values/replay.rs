@@ -62,19 +62,11 @@ fn perform(launch: &Launch, launcher: &mut dyn Launcher) -> Result<Buffers> {
         });
     }
     let arguments: Vec<_> = arguments.iter().map(Vec::as_slice).collect();
-    let shape = Shape {
-        grid: launch.grid,
-        block: launch.block,
-        shared_bytes: launch.shared_bytes,
-    };
-    match (
-        launcher.launch(&launch.kernel, shape, &arguments)?,
-        launch.traps,
-    ) {
-        (Ending::Returned, false) => buffers
-            .into_iter()
-            .map(|(address, size)| launcher.read(address, size))
-            .collect(),
+    let shape = Shape { grid: launch.grid, block: launch.block, shared_bytes: launch.shared_bytes };
+    match (launcher.launch(&launch.kernel, shape, &arguments)?, launch.traps) {
+        (Ending::Returned, false) => {
+            buffers.into_iter().map(|(address, size)| launcher.read(address, size)).collect()
+        }
         (Ending::Trapped, true) => Ok(Vec::new()),
         (Ending::Returned, true) => bail!("it should have trapped"),
         (Ending::Trapped, false) => bail!("it trapped"),

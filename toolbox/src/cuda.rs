@@ -87,7 +87,8 @@ pub fn assemble_with(ptx: &Path, options: &[&str]) -> Result<Cubin> {
     // of statics needs, although the module goes on to define that one.
     let is_defined = |name: &str| {
         let mut definitions = text.lines().filter(|line| line.starts_with(".visible "));
-        definitions.any(|line| line.contains(&format!(" {name}[")) || line.contains(&format!(" {name} =")))
+        definitions
+            .any(|line| line.contains(&format!(" {name}[")) || line.contains(&format!(" {name} =")))
     };
     let warns_of_extern = |line: &str| {
         line.split_once("warning").is_some_and(|(_, message)| {

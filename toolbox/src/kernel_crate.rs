@@ -28,10 +28,7 @@ pub const WORKLOADS: [Workload; 7] = [
 
 impl Workload {
     pub fn kernel_crate(self) -> KernelCrate {
-        KernelCrate {
-            workspace: workspace_root().join("fixtures/workloads"),
-            package: self.name,
-        }
+        KernelCrate { workspace: workspace_root().join("fixtures/workloads"), package: self.name }
     }
 }
 
@@ -69,10 +66,7 @@ pub struct KernelCrate {
 
 impl KernelCrate {
     pub fn example() -> Self {
-        Self {
-            workspace: workspace_root().join("examples/kernel"),
-            package: "kernel",
-        }
+        Self { workspace: workspace_root().join("examples/kernel"), package: "kernel" }
     }
 
     /// Builds the crate with the folder of `linker` first on `PATH`, and returns the PTX's path.

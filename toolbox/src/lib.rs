@@ -24,16 +24,12 @@ pub const TARGET: &str = "nvptx64-nvidia-cuda";
 
 /// The root of this repository.
 pub fn workspace_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("this crate is inside the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is inside the workspace")
 }
 
 /// Runs a command to its end and captures its output, whatever its exit status.
 pub fn output(command: &mut Command) -> Result<Output> {
-    command
-        .output()
-        .with_context(|| format!("cannot start {}", command.get_program().display()))
+    command.output().with_context(|| format!("cannot start {}", command.get_program().display()))
 }
 
 /// Runs a command that must succeed. The error holds the command line and its stderr.

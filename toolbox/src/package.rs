@@ -53,11 +53,7 @@ impl Package {
     /// The package's folder, or an error that says how to get it.
     pub fn dir(self) -> Result<PathBuf> {
         let dir = self.location();
-        ensure!(
-            dir.is_dir(),
-            "{} is missing: run `cargo xtask setup`",
-            dir.display()
-        );
+        ensure!(dir.is_dir(), "{} is missing: run `cargo xtask setup`", dir.display());
         Ok(dir)
     }
 }

@@ -68,11 +68,7 @@ fn test(gpu: &gpu::Options, arguments: &[String]) -> Result<()> {
     if gpu.any() {
         return gpu::test(gpu, arguments);
     }
-    run_visibly(
-        cargo("test")
-            .args(["--workspace", "--no-fail-fast"])
-            .args(arguments),
-    )
+    run_visibly(cargo("test").args(["--workspace", "--no-fail-fast"]).args(arguments))
 }
 
 /// Builds the linker with optimisation, and returns its path.

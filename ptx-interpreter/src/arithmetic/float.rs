@@ -42,11 +42,7 @@ pub(crate) struct Mode {
 
 impl Mode {
     fn flushed<F: Float>(self, value: F) -> F {
-        if self.flush && value.is_denormal() {
-            F::ZERO.copy_sign(value)
-        } else {
-            value
-        }
+        if self.flush && value.is_denormal() { F::ZERO.copy_sign(value) } else { value }
     }
 
     fn read<F: Float>(self, bits: u64) -> F {
@@ -153,10 +149,7 @@ impl Conversion {
     pub(super) fn apply(self, source: u64) -> u64 {
         let Self { to, from, mode, .. } = self;
         // Here `.ftz` applies to single precision alone.
-        let mode_of = |format| Mode {
-            flush: mode.flush && format == Format::F32,
-            ..mode
-        };
+        let mode_of = |format| Mode { flush: mode.flush && format == Format::F32, ..mode };
         // Quadruple precision holds every source exactly, so the result is rounded only once.
         let exact: Quad = match (from.kind, to.kind) {
             (Kind::Float(format), _) => {

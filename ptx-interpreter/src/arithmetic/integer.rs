@@ -90,11 +90,7 @@ impl IntegerOp {
             Self::ShiftLeft => a.unbounded_shl(b as u32),
             Self::ShiftRight => x.unbounded_shr(b as u32) as u64,
             Self::Funnel { left, wrap } => {
-                let count = if wrap {
-                    c as u32 % 32
-                } else {
-                    32.min(c as u32)
-                };
+                let count = if wrap { c as u32 % 32 } else { 32.min(c as u32) };
                 pair(a, b) >> if left { 32 - count } else { count }
             }
             Self::ExtractField => match (b as u8, c as u8) {
@@ -128,11 +124,7 @@ fn pair(low: u64, high: u64) -> u64 {
 
 /// Each nibble of `selectors` picks one of eight bytes; its top bit asks for that byte's sign.
 fn permute(bytes: u64, selectors: u64) -> u64 {
-    let signed_byte = Type {
-        kind: Kind::Signed,
-        bits: 8,
-        lanes: 1,
-    };
+    let signed_byte = Type { kind: Kind::Signed, bits: 8, lanes: 1 };
     (0..4).fold(0, |result, position| {
         let selector = selectors >> (4 * position);
         let byte = signed_byte.integer(bytes >> (selector % 8 * 8)) >> (selector & 8);

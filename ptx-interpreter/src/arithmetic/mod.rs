@@ -117,9 +117,10 @@ impl Operation {
                 conversion.apply(a) << conversion.to.bits | conversion.apply(b)
             }
             Self::Convert(conversion) => conversion.apply(a),
-            Self::Pack(bits) => sources.into_iter().rev().fold(0, |packed: u64, part| {
-                packed.unbounded_shl(bits) | low_bits(part, bits)
-            }),
+            Self::Pack(bits) => sources
+                .into_iter()
+                .rev()
+                .fold(0, |packed: u64, part| packed.unbounded_shl(bits) | low_bits(part, bits)),
             Self::Select if c & 1 == 1 => a,
             Self::Select => b,
             Self::Offset(offset) => a.wrapping_add(offset),

@@ -29,10 +29,7 @@ impl<'a> Body<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn function(&mut self, is_kernel: bool) -> Parsed<()> {
-        self.body = Body {
-            last_register: SINK,
-            ..Body::default()
-        };
+        self.body = Body { last_register: SINK, ..Body::default() };
         self.scopes.push(HashMap::new());
         let results = self.parenthesised(|parser| parser.parameter(true))?;
         let name = self.tokens.take()?;
@@ -192,10 +189,6 @@ impl<'a> Parser<'a> {
     }
 
     fn emit(&mut self, guard: Option<(Register, bool)>, action: Action) {
-        self.body.instructions.push(Instruction {
-            guard,
-            action,
-            line: self.tokens.line,
-        });
+        self.body.instructions.push(Instruction { guard, action, line: self.tokens.line });
     }
 }

@@ -57,11 +57,7 @@ impl Parser<'_> {
                     sources: self.sources(arity)?,
                 }
             }
-            _ => Action::Compute {
-                operation,
-                destination,
-                sources: self.sources(arity)?,
-            },
+            _ => Action::Compute { operation, destination, sources: self.sources(arity)? },
         })
     }
 
@@ -69,26 +65,16 @@ impl Parser<'_> {
         let destinations = self.braced(Self::register)?;
         self.tokens.expect(",")?;
         let sources: Box<[_]> = self.braced(Self::operand)?.into();
-        if !matches!(
-            (destinations.len(), sources.len()),
-            (1, 1 | 2 | 4) | (2 | 4, 1)
-        ) {
+        if !matches!((destinations.len(), sources.len()), (1, 1 | 2 | 4) | (2 | 4, 1)) {
             return Err("`mov` joins or splits two or four parts".into());
         }
         let bits = ty.bits * ty.lanes;
         let operation = Operation::Pack(bits / sources.len() as u32);
         Ok(match destinations[..] {
-            [destination] => Action::Compute {
-                operation,
-                destination,
-                sources,
-            },
-            _ => Action::ComputeParts {
-                operation,
-                bits,
-                destinations: destinations.into(),
-                sources,
-            },
+            [destination] => Action::Compute { operation, destination, sources },
+            _ => {
+                Action::ComputeParts { operation, bits, destinations: destinations.into(), sources }
+            }
         })
     }
 
@@ -96,11 +82,7 @@ impl Parser<'_> {
         opcode.flag("nc");
         let destinations = self.vector(opcode, Self::register)?;
         self.tokens.expect(",")?;
-        Ok(Action::Load {
-            ty: opcode.ty()?,
-            address: self.address(opcode)?,
-            destinations,
-        })
+        Ok(Action::Load { ty: opcode.ty()?, address: self.address(opcode)?, destinations })
     }
 
     fn store(&mut self, opcode: &mut Opcode) -> Parsed<Action> {
@@ -146,11 +128,7 @@ impl Parser<'_> {
         if self.tokens.eat(",") {
             let _prototype = self.tokens.take()?;
         }
-        Ok(Call {
-            target,
-            results,
-            arguments,
-        })
+        Ok(Call { target, results, arguments })
     }
 
     fn call_slot(&mut self) -> Parsed<Slot> {
@@ -161,9 +139,7 @@ impl Parser<'_> {
     }
 
     fn sources(&mut self, arity: usize) -> Parsed<Box<[Operand]>> {
-        (0..arity)
-            .map(|_| self.tokens.expect(",").and_then(|()| self.operand()))
-            .collect()
+        (0..arity).map(|_| self.tokens.expect(",").and_then(|()| self.operand())).collect()
     }
 
     fn vector<T>(
@@ -188,11 +164,7 @@ impl Parser<'_> {
             Some(Symbol::Slot(_)) if space == Space::Generic => Space::Local,
             _ => space,
         };
-        let address = Address {
-            space,
-            base: self.operand()?,
-            offset: self.tokens.offset()?,
-        };
+        let address = Address { space, base: self.operand()?, offset: self.tokens.offset()? };
         self.tokens.expect("]")?;
         Ok(address)
     }

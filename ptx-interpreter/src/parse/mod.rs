@@ -59,10 +59,7 @@ pub(crate) fn module(text: &str) -> Result<Module, Error> {
     };
     parser.module.memory.shared.push(launch_sized_layout(0));
     while !parser.tokens.peek().is_empty() {
-        parser.item().map_err(|message| Error::Syntax {
-            line: parser.tokens.line,
-            message,
-        })?;
+        parser.item().map_err(|message| Error::Syntax { line: parser.tokens.line, message })?;
     }
     Ok(parser.module)
 }

@@ -15,12 +15,8 @@ const ROUNDINGS: [(&str, &str, Round); 4] = [
     ("rp", "rpi", Round::TowardPositive),
 ];
 
-const PLAIN: Mode = Mode {
-    round: Round::NearestTiesToEven,
-    flush: false,
-    saturate: false,
-    approximate: false,
-};
+const PLAIN: Mode =
+    Mode { round: Round::NearestTiesToEven, flush: false, saturate: false, approximate: false };
 
 pub(super) struct Opcode<'a> {
     text: &'a str,
@@ -32,11 +28,7 @@ pub(super) struct Opcode<'a> {
 impl<'a> Opcode<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         let mut parts = text.split('.');
-        Self {
-            text,
-            name: parts.next().unwrap_or(text),
-            modifiers: parts.collect(),
-        }
+        Self { text, name: parts.next().unwrap_or(text), modifiers: parts.collect() }
     }
 
     /// Takes the first modifier that has a meaning.
@@ -143,10 +135,7 @@ impl<'a> Opcode<'a> {
     }
 
     fn carry(&mut self) -> Carry {
-        Carry {
-            read: self.name.ends_with('c'),
-            write: self.flag("cc"),
-        }
+        Carry { read: self.name.ends_with('c'), write: self.flag("cc") }
     }
 
     fn part(&mut self) -> Option<Part> {
@@ -154,10 +143,7 @@ impl<'a> Opcode<'a> {
     }
 
     fn float(&mut self, format: Format, ty: Type) -> Option<(Operation, usize)> {
-        let mut mode = Mode {
-            flush: self.flag("ftz"),
-            ..PLAIN
-        };
+        let mut mode = Mode { flush: self.flag("ftz"), ..PLAIN };
         if let "add" | "sub" | "mul" | "fma" | "div" | "rcp" = self.name {
             mode.round = self.rounding().unwrap_or(mode.round);
             mode.saturate = self.flag("sat");
@@ -269,10 +255,5 @@ fn condition(name: &str) -> Option<Condition> {
         "nan" => (false, false, false),
         _ => return None,
     };
-    Some(Condition {
-        less,
-        equal,
-        greater,
-        unordered: name.ends_with('u') || name == "nan",
-    })
+    Some(Condition { less, equal, greater, unordered: name.ends_with('u') || name == "nan" })
 }

@@ -17,12 +17,7 @@ fn is_word(character: char) -> bool {
 
 impl<'a> Tokens<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        let mut tokens = Self {
-            ahead: "",
-            rest: text,
-            ahead_line: 1,
-            line: 1,
-        };
+        let mut tokens = Self { ahead: "", rest: text, ahead_line: 1, line: 1 };
         tokens.advance();
         tokens
     }
@@ -30,11 +25,8 @@ impl<'a> Tokens<'a> {
     fn advance(&mut self) {
         loop {
             let rest = self.rest;
-            let through = |end: &str| {
-                rest[1..]
-                    .find(end)
-                    .map_or(rest.len(), |at| at + 1 + end.len())
-            };
+            let through =
+                |end: &str| rest[1..].find(end).map_or(rest.len(), |at| at + 1 + end.len());
             let (length, is_token) = match rest.chars().next() {
                 None => (0, true),
                 Some('/') if rest.starts_with("//") => (through("\n"), false),
@@ -92,8 +84,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub(super) fn at_number(&self) -> bool {
-        self.ahead
-            .starts_with(|first: char| first.is_ascii_digit() || first == '-')
+        self.ahead.starts_with(|first: char| first.is_ascii_digit() || first == '-')
     }
 
     /// An integer, or the bits of a float written as `0f…` or `0d…`.

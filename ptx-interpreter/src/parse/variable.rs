@@ -20,9 +20,7 @@ impl<'a> Parser<'a> {
 
     fn alignment(&mut self) -> Parsed<Option<usize>> {
         let given = self.tokens.eat(".align");
-        given
-            .then(|| Ok(self.tokens.number()? as usize))
-            .transpose()
+        given.then(|| Ok(self.tokens.number()? as usize)).transpose()
     }
 
     /// What follows the state space, up to any initialiser.
@@ -49,20 +47,12 @@ impl<'a> Parser<'a> {
             align: align.unwrap_or(element.size()),
             writable: space != Space::Const,
         };
-        Ok(Declaration {
-            name,
-            layout,
-            element,
-        })
+        Ok(Declaration { name, layout, element })
     }
 
     /// A global, constant or shared variable.
     pub(super) fn variable(&mut self, space: Space, linkage: Linkage) -> Parsed<()> {
-        let Declaration {
-            name,
-            layout,
-            element,
-        } = self.declaration(space)?;
+        let Declaration { name, layout, element } = self.declaration(space)?;
         let earlier = self.scopes.last().and_then(|scope| scope.get(name));
         let block = match earlier {
             Some(&Symbol::Variable { block, .. }) => block,

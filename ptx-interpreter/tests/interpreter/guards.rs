@@ -23,10 +23,7 @@ fn unknown_text_does_not_load() {
     for (body, expected) in [
         ("frob.b32 %r0, %r1;", "unknown instruction `frob.b32`"),
         ("add.sat.s32 %r0, %r1, 1;", "unknown modifier `.sat`"),
-        (
-            "ld.global.mmio.b32 %r0, [%out];",
-            "unknown modifier `.mmio`",
-        ),
+        ("ld.global.mmio.b32 %r0, [%out];", "unknown modifier `.mmio`"),
         ("sqrt.rz.f32 %r0, %r1;", "unknown instruction `sqrt.rz.f32`"),
         ("mul.s32 %r0, %r1, 2;", "unknown instruction `mul.s32`"),
         ("add.s32 %r0, %r1;", "expected `,`"),
@@ -97,10 +94,7 @@ fn address_spaces_are_separate() {
 
 #[test]
 fn constants_and_kernel_parameters_are_read_only() {
-    for body in [
-        "cvta.const.u64 %rd0, table; st.b32 [%rd0], 0;",
-        "st.param.b64 [out], 0;",
-    ] {
+    for body in ["cvta.const.u64 %rd0, table; st.b32 [%rd0], 0;", "st.param.b64 [out], 0;"] {
         assert!(matches!(fault(VARIABLES, body), Fault::ReadOnly(_)));
     }
 }

@@ -21,10 +21,7 @@ fn initialisers_hold_addresses() {
 
 #[test]
 fn the_host_writes_constants() {
-    let ptx = module(
-        ".visible .const .u64 gain;",
-        "ld.const.u64 %result, [gain];",
-    );
+    let ptx = module(".visible .const .u64 gain;", "ld.const.u64 %result, [gain];");
     let mut device = Device::load(&ptx).unwrap();
     let gain = device.variable("gain").unwrap();
     device.write(gain, &[9]).unwrap();
@@ -67,10 +64,7 @@ fn launch_sized_arrays_are_one_array_of_that_size() {
     let items = ".extern .shared .align 8 .b8 one[]; .extern .shared .align 8 .b8 other[];";
     let body = "st.shared.u64 [one+8], 5; ld.shared.u64 %result, [other+8];";
     let mut device = Device::load(&module(items, body)).unwrap();
-    let sized = |shared_bytes| Shape {
-        shared_bytes,
-        ..Shape::linear(1, 1)
-    };
+    let sized = |shared_bytes| Shape { shared_bytes, ..Shape::linear(1, 1) };
     assert_eq!(launch(&mut device, sized(16)), Ok(5));
     assert!(launch(&mut device, sized(15)).is_err());
 }

@@ -11,10 +11,7 @@ const BUFFER_BYTES: usize = 32 << 10;
 
 /// The PTX instructions that all threads of all the workload's launches execute.
 pub(super) fn instructions_executed(workload: &str, ptx: &Path) -> Result<u64> {
-    let mut gpu = Gpu {
-        device: Device::load(&fs::read_to_string(ptx)?)?,
-        executed: 0,
-    };
+    let mut gpu = Gpu { device: Device::load(&fs::read_to_string(ptx)?)?, executed: 0 };
     match workload {
         "saxpy" => saxpy(&mut gpu),
         "pathtrace" => pathtrace(&mut gpu),
@@ -85,35 +82,20 @@ fn threads(count: u32) -> Shape {
 }
 
 fn square(side: u32) -> Shape {
-    Shape {
-        block: [side, side, 1],
-        ..threads(1)
-    }
+    Shape { block: [side, side, 1], ..threads(1) }
 }
 
 fn saxpy(gpu: &mut Gpu) -> Result<()> {
     let (x, y) = (gpu.numbers("f32"), gpu.numbers("f32"));
-    gpu.launch(
-        "saxpy",
-        threads(256),
-        &[&number("f32", 0), &x, &y, &usize(256)],
-    )
+    gpu.launch("saxpy", threads(256), &[&number("f32", 0), &x, &y, &usize(256)])
 }
 
 fn pathtrace(gpu: &mut Gpu) -> Result<()> {
     let eye_target_and_angle = [0.0f32, 1.5, 5.0, 0.0, 0.5, 0.0, 0.9];
     let camera = eye_target_and_angle.map(f32::to_le_bytes).concat();
     let (film, image, side) = (gpu.zeros(), gpu.zeros(), usize(16));
-    gpu.launch(
-        "render",
-        square(16),
-        &[&camera, &film, &side, &side, &u32(4), &u32(0)],
-    )?;
-    gpu.launch(
-        "develop",
-        threads(256),
-        &[&film, &image, &usize(256), &number("f32", 1)],
-    )
+    gpu.launch("render", square(16), &[&camera, &film, &side, &side, &u32(4), &u32(0)])?;
+    gpu.launch("develop", threads(256), &[&film, &image, &usize(256), &number("f32", 1)])
 }
 
 fn nbody(gpu: &mut Gpu) -> Result<()> {
@@ -121,20 +103,14 @@ fn nbody(gpu: &mut Gpu) -> Result<()> {
         let (orbits, bodies, out) = (gpu.numbers(t), gpu.zeros(), gpu.zeros());
         let (n, small) = (usize(32), number(t, 0));
         gpu.launch(&format!("place_{t}"), threads(32), &[&orbits, &bodies, &n])?;
-        gpu.launch(
-            &format!("step_{t}"),
-            threads(32),
-            &[&bodies, &out, &n, &small, &small],
-        )?;
+        gpu.launch(&format!("step_{t}"), threads(32), &[&bodies, &out, &n, &small, &small])?;
         gpu.launch(&format!("tides_{t}"), threads(32), &[&bodies, &out, &n])?;
     }
     Ok(())
 }
 
 fn many_kernels(gpu: &mut Gpu) -> Result<()> {
-    for t in [
-        "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64",
-    ] {
+    for t in ["f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"] {
         let (x, y, out) = (&gpu.numbers(t), &gpu.numbers(t), &gpu.numbers(t));
         let (low, high) = (&number(t, 0), &number(t, 1));
         let (n, side, depth) = (&usize(1024), &usize(16), &usize(40));
@@ -144,23 +120,11 @@ fn many_kernels(gpu: &mut Gpu) -> Result<()> {
             (&["axpy"], line, &[low, x, out, n]),
             (&["clamp"], line, &[out, low, high, n]),
             (&["divide", "dot"], line, &[x, y, out, n]),
-            (
-                &["sum", "product", "minimum", "maximum"],
-                line,
-                &[x, out, n],
-            ),
+            (&["sum", "product", "minimum", "maximum"], line, &[x, out, n]),
             (&["convolve3", "convolve9"], line, &[x, y, out, n]),
             (&["matvec"], line, &[x, y, out, depth, depth]),
-            (
-                &["blur3x3", "blur5x5", "median3x3", "transpose"],
-                tile,
-                &[x, out, side, side],
-            ),
-            (
-                &["matmul", "min_plus"],
-                tile,
-                &[x, y, out, side, side, depth],
-            ),
+            (&["blur3x3", "blur5x5", "median3x3", "transpose"], tile, &[x, out, side, side]),
+            (&["matmul", "min_plus"], tile, &[x, y, out, side, side, depth]),
         ];
         for (kernels, shape, arguments) in launches {
             for kernel in kernels {
@@ -173,26 +137,10 @@ fn many_kernels(gpu: &mut Gpu) -> Result<()> {
 
 fn hashes(gpu: &mut Gpu) -> Result<()> {
     let (bytes, out, count) = (gpu.numbers("u8"), gpu.zeros(), usize(4));
-    for hash in [
-        "sha256",
-        "sha512",
-        "sha3_256",
-        "keccak256",
-        "blake2b",
-        "blake2s",
-        "blake3",
-    ] {
-        gpu.launch(
-            &format!("{hash}_batch"),
-            threads(4),
-            &[&bytes, &usize(1500), &count, &out],
-        )?;
+    for hash in ["sha256", "sha512", "sha3_256", "keccak256", "blake2b", "blake2s", "blake3"] {
+        gpu.launch(&format!("{hash}_batch"), threads(4), &[&bytes, &usize(1500), &count, &out])?;
     }
-    gpu.launch(
-        "sha256d_search",
-        threads(16),
-        &[&bytes, &u32(0), &u32(2), &out],
-    )?;
+    gpu.launch("sha256d_search", threads(16), &[&bytes, &u32(0), &u32(2), &out])?;
     gpu.launch("merkle_level", threads(4), &[&bytes, &out, &count])
 }
 
@@ -209,18 +157,10 @@ fn ed25519(gpu: &mut Gpu) -> Result<()> {
 }
 
 fn fmt_alloc(gpu: &mut Gpu) -> Result<()> {
-    let text = gpu.buffer(
-        "The cat saw the dog and THE bird saw a cat "
-            .bytes()
-            .cycle(),
-    );
+    let text = gpu.buffer("The cat saw the dog and THE bird saw a cat ".bytes().cycle());
     let (samples, indices, out) = (gpu.numbers("f32"), gpu.numbers("u32"), gpu.zeros());
     let (width, rows) = (usize(100), usize(4));
     gpu.launch("word_counts", threads(4), &[&text, &width, &rows])?;
     gpu.launch("summarise", threads(4), &[&samples, &width, &rows, &out])?;
-    gpu.launch(
-        "checked_gather",
-        threads(256),
-        &[&indices, &width, &indices, &out, &usize(256)],
-    )
+    gpu.launch("checked_gather", threads(256), &[&indices, &width, &indices, &out, &usize(256)])
 }

@@ -20,10 +20,7 @@ pub(super) struct Linker {
 
 impl Linker {
     pub(super) fn ours(program: PathBuf) -> Self {
-        Self {
-            program,
-            options: Vec::new(),
-        }
+        Self { program, options: Vec::new() }
     }
 
     pub(super) fn with(&self, option: &'static str) -> Self {
@@ -35,10 +32,7 @@ impl Linker {
     pub(super) fn job(&self, link: &Link) -> Job {
         let ptx = link.dir.join(format!("ours{}.ptx", self.options.concat()));
         let step = Step::new(&self.program).args(&link.command_line);
-        Job {
-            steps: vec![step.args(&self.options).output(&ptx)],
-            ptx,
-        }
+        Job { steps: vec![step.args(&self.options).output(&ptx)], ptx }
     }
 }
 
@@ -69,10 +63,7 @@ fn stock(link: &Link) -> Result<Job> {
     }
     let ptx = link.dir.join(format!("stock-{:x}.ptx", hasher.finish()));
     let step = Step::new(TOOLCHAIN.stock_linker()?).args(&link.command_line);
-    Ok(Job {
-        steps: vec![step.output(&ptx)],
-        ptx,
-    })
+    Ok(Job { steps: vec![step.output(&ptx)], ptx })
 }
 
 fn scripted(link: &Link) -> Result<Job> {
@@ -89,10 +80,7 @@ fn bare(link: &Link) -> Result<Job> {
         step.measure()?;
     }
     let (optimised, ptx) = (link.dir.join("bare.bc"), link.dir.join("bare.ptx"));
-    let steps = vec![
-        opt("default<O3>", &pruned, &optimised)?,
-        llc(link, &optimised, &ptx)?,
-    ];
+    let steps = vec![opt("default<O3>", &pruned, &optimised)?, llc(link, &optimised, &ptx)?];
     Ok(Job { steps, ptx })
 }
 

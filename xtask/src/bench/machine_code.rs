@@ -41,8 +41,6 @@ fn count_instructions(disassembly: &str) -> Result<u64> {
 
 fn sum(pattern: &str, log: &str) -> Result<u64> {
     let pattern = Regex::new(pattern)?;
-    let numbers = pattern
-        .captures_iter(log)
-        .map(|found| found[1].parse::<u64>());
+    let numbers = pattern.captures_iter(log).map(|found| found[1].parse::<u64>());
     Ok(numbers.sum::<Result<_, _>>()?)
 }

@@ -29,8 +29,7 @@ impl Step {
     }
 
     pub(super) fn args(mut self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
-        self.0
-            .extend(arguments.into_iter().map(|a| a.as_ref().to_owned()));
+        self.0.extend(arguments.into_iter().map(|a| a.as_ref().to_owned()));
         self
     }
 
@@ -84,10 +83,7 @@ pub(super) fn median_costs(jobs: &[Job], runs: usize) -> Result<Vec<Cost>> {
     let mut samples = vec![Vec::<Cost>::new(); jobs.len()];
     for _ in 0..runs {
         for (job, costs) in jobs.iter().zip(&mut samples) {
-            if costs
-                .first()
-                .is_none_or(|cost| cost.time <= LONGEST_REPEATED)
-            {
+            if costs.first().is_none_or(|cost| cost.time <= LONGEST_REPEATED) {
                 costs.push(job.run()?);
             }
         }

@@ -35,12 +35,7 @@ pub(crate) struct Options {
     #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.map(|workload| workload.name)))]
     workloads: Vec<String>,
     /// What to time the release links against
-    #[arg(
-        short,
-        long,
-        value_delimiter = ',',
-        default_value = "stock,scripted,bare"
-    )]
+    #[arg(short, long, value_delimiter = ',', default_value = "stock,scripted,bare")]
     against: Vec<Baseline>,
     /// How many runs each time is the median of. A link of over 5 seconds runs once
     #[arg(short, long, default_value = "5")]
@@ -103,10 +98,7 @@ struct Links {
 
 impl Links {
     fn new(profile: Profile) -> Self {
-        Self {
-            profile,
-            captured: Vec::new(),
-        }
+        Self { profile, captured: Vec::new() }
     }
 
     fn get(&mut self, options: &Options) -> Result<&[Link]> {

@@ -27,10 +27,7 @@ pub(super) fn run(ours: &Linker, runs: usize) -> Result<()> {
     let mut table = Table::new("Scaling, from a tenth of the size to the full size");
     for (what, size, generate) in SHAPES {
         eprintln!("Linking {size} {what}");
-        let links = [
-            generated(what, size / 10, generate)?,
-            generated(what, size, generate)?,
-        ];
+        let links = [generated(what, size / 10, generate)?, generated(what, size, generate)?];
         // Without the optimiser, more of the time is the linker's own.
         for level in ["-O0", "-O3"] {
             let jobs = links.each_ref().map(|link| ours.with(level).job(link));
@@ -60,11 +57,7 @@ fn generated(what: &str, size: usize, generate: Generator) -> Result<Link> {
     let inputs = generate(size, &dir)?;
     let mut command_line = vec!["--target-cpu=sm_80".to_owned()];
     command_line.extend(inputs.iter().map(|path| path.display().to_string()));
-    Ok(Link {
-        name,
-        command_line,
-        dir,
-    })
+    Ok(Link { name, command_line, dir })
 }
 
 /// Kernels that each have a loop, and share one function.
@@ -178,11 +171,6 @@ fn bitcode(stem: &Path, parts: &[&str]) -> Result<PathBuf> {
     let (text, bitcode) = (stem.with_extension("ll"), stem.with_extension("o"));
     fs::write(&text, parts.join("\n"))?;
     let mut opt = TOOLCHAIN.command(TOOLCHAIN.llvm_tool("opt")?)?;
-    toolbox::run(
-        opt.args(["-mtriple", TARGET])
-            .arg(&text)
-            .arg("-o")
-            .arg(&bitcode),
-    )?;
+    toolbox::run(opt.args(["-mtriple", TARGET]).arg(&text).arg("-o").arg(&bitcode))?;
     Ok(bitcode)
 }

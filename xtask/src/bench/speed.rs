@@ -23,21 +23,10 @@ pub(super) fn release(
 
 /// The stock linker always strips debug info, so ours runs both ways.
 pub(super) fn dev(links: &[Link], ours: &Linker, runs: usize) -> Result<()> {
-    compare(
-        "Dev",
-        links,
-        &["ours", "stripped"],
-        &["stock"],
-        runs,
-        |link| {
-            let stripped = ours.with("--strip-debug");
-            Ok(vec![
-                ours.job(link),
-                stripped.job(link),
-                Baseline::Stock.job(link)?,
-            ])
-        },
-    )
+    compare("Dev", links, &["ours", "stripped"], &["stock"], runs, |link| {
+        let stripped = ours.with("--strip-debug");
+        Ok(vec![ours.job(link), stripped.job(link), Baseline::Stock.job(link)?])
+    })
 }
 
 /// Prints a table of time and one of memory. `jobs` gives ours first, then the baselines.

@@ -56,10 +56,7 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(title: impl Into<String>) -> Self {
-        Self {
-            title: title.into(),
-            rows: Vec::new(),
-        }
+        Self { title: title.into(), rows: Vec::new() }
     }
 
     pub(super) fn push(&mut self, name: &str, row: Row) {

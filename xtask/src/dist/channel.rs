@@ -62,9 +62,7 @@ impl Channel {
     fn table(&mut self, keys: &[&str]) -> Result<&mut Table> {
         keys.iter().try_fold(&mut self.manifest, |table, &key| {
             let value = table.entry(key).or_insert_with(|| Table::new().into());
-            value
-                .as_table_mut()
-                .with_context(|| format!("`{key}` is not a table"))
+            value.as_table_mut().with_context(|| format!("`{key}` is not a table"))
         })
     }
 }

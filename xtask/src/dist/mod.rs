@@ -62,18 +62,12 @@ fn pack(linker: &Path, out: &Path) -> Result<String> {
     let program = root.join(NAME).join(&bin).join(NAME);
     fs::create_dir_all(root.join(NAME).join(&bin))?;
     fs::copy(linker, &program).with_context(|| format!("cannot read {}", linker.display()))?;
-    fs::write(
-        root.join(NAME).join("manifest.in"),
-        format!("file:{bin}/{NAME}\n"),
-    )?;
+    fs::write(root.join(NAME).join("manifest.in"), format!("file:{bin}/{NAME}\n"))?;
     fs::write(root.join("components"), format!("{NAME}\n"))?;
     fs::write(root.join("rust-installer-version"), "3\n")?;
     fs::write(root.join("version"), format!("{VERSION}\n"))?;
     let installer = root.join("install.sh");
-    fs::write(
-        &installer,
-        include_str!("install.sh").replace("@HOST@", &host),
-    )?;
+    fs::write(&installer, include_str!("install.sh").replace("@HOST@", &host))?;
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::copy(workspace_root().join(licence), root.join(licence))?;
     }
