@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Global, Module, Value};
+use crate::llvm::{Function, Global, Module, Value};
 use crate::ptx::syntax;
 
 /// What a definition refers to.
@@ -16,8 +16,7 @@ pub(crate) enum Reference<'c> {
 
 /// The references of a function's body, a static's initialiser or an alias: each once, in order.
 pub(crate) fn references(global: Global<'_>) -> Vec<Reference<'_>> {
-    let instructions =
-        global.as_function().into_iter().flat_map(|function| function.instructions());
+    let instructions = global.as_function().into_iter().flat_map(Function::instructions);
     let operands = global.operands().chain(instructions.flat_map(|it| it.operands()));
 
     let (mut found, mut seen, mut pending) =
@@ -105,7 +104,7 @@ impl Edges {
                     stack.push((Some(target), self.0[target].iter()));
                 }
                 Some(&target) => {
-                    needed_early.extend((states[target] == State::Open).then_some(target))
+                    needed_early.extend((states[target] == State::Open).then_some(target));
                 }
                 None => {
                     if let Some(node) = *node {

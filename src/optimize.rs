@@ -6,7 +6,7 @@
 
 use std::ffi::CStr;
 
-use crate::llvm::{Effort, Machine, Module, TypeKind, guard};
+use crate::llvm::{Effort, Function, Machine, Module, TypeKind, guard};
 use crate::lower;
 use crate::options::{Level, Options};
 use crate::program::Program;
@@ -19,7 +19,8 @@ const WHOLE_PROGRAM: &str = "\
 
 const SIMPLIFY: &str = "\
     sroa,early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg,\
-    instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm,simple-loop-unswitch),\
+    instcombine<no-verify-fixpoint>,constraint-elimination,\
+    loop-mssa(loop-rotate,licm,simple-loop-unswitch),\
     loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse,adce";
 
 const FINISH: &str = "\
@@ -47,8 +48,7 @@ pub(crate) fn whole_program(program: &mut Program<'_>, target: Target, options: 
         Level::LeastSize => &["optsize", "minsize"],
     };
     let defined = module.functions().filter(|function| !function.is_declaration());
-    for attributes in defined.map(|function| function.attributes()).filter(|it| !it.has("optnone"))
-    {
+    for attributes in defined.map(Function::attributes).filter(|it| !it.has("optnone")) {
         size_attributes.iter().for_each(|name| attributes.add(name));
     }
     let machine = target.machine(module.context.backend, Effort::Full);
@@ -57,6 +57,8 @@ pub(crate) fn whole_program(program: &mut Program<'_>, target: Target, options: 
     if lower::make_calls_direct(program) {
         machine.run(module, WHOLE_PROGRAM);
     }
+    lower::inline_traps(module);
+    module.run("globaldce");
     // The passes name what they create with dots.
     lower::spell_names(program);
 }

@@ -100,7 +100,7 @@ impl<'c> Locator<'_, 'c> {
         while let Some(user) = pending.pop() {
             match (user.as_instruction(), user.as_global()) {
                 (Some(instruction), _) => {
-                    users.push((*instruction.function(), instruction.location()))
+                    users.push((*instruction.function(), instruction.location()));
                 }
                 (_, Some(global)) => users.push((global, None)),
                 _ => pending.extend(Value::users(user)),

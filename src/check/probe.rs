@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::llvm::{
-    Backend, Builder, Context, Effort, Instruction, Module, Opcode, TypeKind, Value, guard,
+    Backend, Builder, Call, Context, Effort, Instruction, Module, Opcode, TypeKind, Value, guard,
 };
 use crate::program::{Locator, Program};
 use crate::target::{Arch, Request, Target, known_architectures, known_versions};
@@ -120,9 +120,8 @@ impl Probe {
             samples.into_iter().filter(|it| !it.operands().any(is_metadata)).enumerate()
         {
             let callee = sample.as_call().and_then(|call| call.callee().as_function());
-            let inputs = sample
-                .as_call()
-                .map_or_else(|| sample.operands().collect(), |call| call.arguments());
+            let inputs =
+                sample.as_call().map_or_else(|| sample.operands().collect(), Call::arguments);
             let function = module.add_function(
                 &format!("probe{index}"),
                 sample.ty().function(inputs.iter().map(|it| it.ty())),

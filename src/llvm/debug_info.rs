@@ -8,7 +8,7 @@ use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Context, Function, Module};
+use super::{Context, Function, Module, Variable};
 
 unsafe extern "C" {
     // llvm-sys returns an enum, for which a newer LLVM's kinds would be undefined behaviour.
@@ -64,10 +64,7 @@ impl Module<'_> {
                 other.set_operand(index, self.tuple(&mut []));
             }
         }
-        let attached = self
-            .variables()
-            .flat_map(|variable| variable.metadata())
-            .filter_map(|(_, it)| node(it));
+        let attached = self.variables().flat_map(Variable::metadata).filter_map(|(_, it)| node(it));
         let mut statics: Vec<_> =
             attached.filter(|it| it.kind() == VARIABLE).map(|it| it.raw).collect();
         unit.set_operand(STATICS_OF_UNIT, self.tuple(&mut statics));

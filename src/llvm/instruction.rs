@@ -172,7 +172,7 @@ impl<'c> Instruction<'c> {
         unsafe {
             match self.opcode() {
                 Opcode::Load | Opcode::Store | Opcode::AtomicRmw => {
-                    LLVMSetOrdering(self.raw, relaxed)
+                    LLVMSetOrdering(self.raw, relaxed);
                 }
                 Opcode::CmpXchg => {
                     LLVMSetCmpXchgSuccessOrdering(self.raw, relaxed);

@@ -28,7 +28,7 @@ pub(crate) use attribute::Attributes;
 pub(crate) use backend::{Backend, TRIPLE};
 pub(crate) use builder::{Builder, Cast};
 pub(crate) use context::Context;
-pub(crate) use global::{Function, Global, Linkage, Variable};
+pub(crate) use global::{Alias, Function, Global, Linkage, Variable};
 pub(crate) use instruction::{Call, Instruction, Opcode, Ordering};
 pub(crate) use machine::{Effort, Machine};
 pub(crate) use module::Module;

@@ -2,7 +2,7 @@
 
 use super::define;
 use crate::error::{Error, Result, Uses};
-use crate::llvm::{Linkage, Module};
+use crate::llvm::{Function, Linkage, Module};
 use crate::program::Program;
 use crate::symbol::demangle;
 
@@ -38,7 +38,7 @@ pub(super) fn resolve(program: &Program<'_>) -> Result<()> {
     }
 
     let kernels = module.functions().filter(|function| function.is_kernel());
-    let calls: Vec<_> = kernels.flat_map(|kernel| kernel.calls()).collect();
+    let calls: Vec<_> = kernels.flat_map(Function::calls).collect();
     for call in &calls {
         call.attributes().add("alwaysinline");
     }

@@ -13,7 +13,7 @@ pub(super) fn supply_shims(module: &Module<'_>) {
         let path = name.contains("__rust_").then(|| rust_path(&name)).flatten().unwrap_or_default();
         match path.strip_prefix("__rustc::__rust_") {
             Some("alloc_error_handler") if function.is_declaration() => {
-                supply(module, function, "llvm.trap")
+                supply(module, function, "llvm.trap");
             }
             Some("alloc_error_handler") => bypass_if_broken(function),
             Some(flag)

@@ -9,6 +9,8 @@ use crate::llvm::{Builder, Call, Cast, Linkage, Module, Type};
 /// Below this constant size the back end uses no loop, and moves words itself.
 const UNROLLED_BELOW: u64 = 128;
 const WIDEST_WORD: u64 = 8;
+/// ptxas would unroll each loop some twenty times, and most copies are short.
+const NO_UNROLLING: &str = r#"!0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}"#;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Operation {
@@ -41,7 +43,7 @@ pub(super) fn move_words(module: &Module<'_>) -> bool {
     if helpers.is_empty() {
         return false;
     }
-    let ir: String = helpers.iter().map(|helper| helper.definition()).collect();
+    let ir = helpers.iter().map(|helper| helper.definition()).collect::<String>() + NO_UNROLLING;
     let definitions = module.context.parse(ir.as_bytes(), "copies").expect("it is our own IR");
     definitions.adopt_target();
     module.link(definitions).expect("their names are ours alone");
@@ -132,7 +134,7 @@ impl Helper {
             Operation::Fill => format!(
                 "%{label}.byte = zext i8 %from to {word}
                  %{label}.value = mul {word} %{label}.byte, {ones}",
-                ones = u64::MAX / 0xff >> (64 - width * 8)
+                ones = (u64::MAX / 0xff) >> (64 - width * 8)
             ),
             _ => format!(
                 "%{label}.from = getelementptr inbounds i8, ptr %from, i64 %{label}.{offset}
@@ -150,7 +152,7 @@ impl Helper {
                %{label}.to = getelementptr inbounds i8, ptr %to, i64 %{label}.{offset}
                store {word} %{label}.value, ptr %{label}.to, align {width}
                %{label}.done = icmp eq i64 %{label}.next, {last}
-               br i1 %{label}.done, label %{next}, label %{label}.loop\n"
+               br i1 %{label}.done, label %{next}, label %{label}.loop, !llvm.loop !0\n"
         )
     }
 }

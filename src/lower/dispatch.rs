@@ -7,11 +7,11 @@
 use rustc_hash::FxHashMap;
 
 use super::{call, signatures};
+use crate::graph::Graph;
 use crate::llvm::{Builder, Call, Function, Linkage, Module, Type, Value};
 use crate::program::Program;
 
-/// With more targets than this a call gains nothing. `core::fmt` has dozens of one signature, and
-/// switching over them costs more registers and doubles ptxas's time.
+/// With more targets than this, a switch grows too large to pay.
 const MOST_TARGETS: usize = 8;
 
 /// Says whether it changed anything. It changes every indirect call or none.
@@ -28,35 +28,26 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     if module.variables().any(|variable| module.has_packed_pointer(variable)) {
         return false;
     }
-    // Any target that PTX passes the arguments to alike may be meant.
-    let mut fitting = FxHashMap::default();
-    for &call in &calls {
-        let fits = |&index: &usize| signatures::is_alike(module, call, targets[index]);
-        fitting
-            .entry(call.signature())
-            .or_insert_with(|| Vec::from_iter((0..targets.len()).filter(fits)));
-    }
-    if fitting.values().any(|indexes| indexes.len() > MOST_TARGETS) {
+    let fitting = fitting_targets(module, &calls, &targets);
+    if fitting.values().any(|fitting| fitting.len() > MOST_TARGETS)
+        || may_recurse(module, &calls, &fitting)
+    {
         return false;
     }
 
-    for (index, target) in targets.iter().enumerate() {
+    // The numbers look like addresses: none is null, and all are aligned.
+    let numbers: FxHashMap<_, _> = targets.iter().copied().zip((16..).step_by(16)).collect();
+    for target in targets {
         let direct = target.calls();
-        target.replace_uses_with(Value::address(module.context, number(index)));
+        target.replace_uses_with(Value::address(module.context, numbers[&target]));
         direct.into_iter().for_each(|call| call.set_callee(target.value()));
     }
     let mut dispatchers = FxHashMap::default();
     for site in calls {
-        let signature = site.signature();
-        let cases = || {
-            fitting[&signature]
-                .iter()
-                .map(|&index| (number(index), targets[index]))
-                .collect::<Vec<_>>()
-        };
-        let dispatcher = *dispatchers
-            .entry(signature)
-            .or_insert_with(|| dispatcher(module, signature, &cases()));
+        let dispatcher = *dispatchers.entry(site.signature()).or_insert_with_key(|&signature| {
+            let cases = fitting[&signature].iter().map(|target| (numbers[target], *target));
+            dispatcher(module, signature, &Vec::from_iter(cases))
+        });
         let arguments = [vec![site.callee()], site.arguments()].concat();
         site.replace_with(
             Builder::before(module.context, *site).call(dispatcher, &arguments).value(),
@@ -82,9 +73,39 @@ fn is_plain(call: Call<'_>) -> bool {
     count == call.signature().parameters().len() && !(0..count).any(is_by_value)
 }
 
-/// The numbers look like addresses: none is null, and all are aligned.
-fn number(index: usize) -> u64 {
-    (index as u64 + 1) * 16
+/// By the signature of a call.
+type Fitting<'c> = FxHashMap<Type<'c>, Vec<Function<'c>>>;
+
+/// Any target that PTX passes the arguments to alike may be meant.
+fn fitting_targets<'c>(
+    module: &Module<'c>,
+    calls: &[Call<'c>],
+    targets: &[Function<'c>],
+) -> Fitting<'c> {
+    let mut fitting = Fitting::default();
+    for &call in calls {
+        let fits = |target: &Function<'c>| signatures::is_alike(module, call, *target);
+        fitting
+            .entry(call.signature())
+            .or_insert_with(|| targets.iter().copied().filter(fits).collect());
+    }
+    fitting
+}
+
+/// Whether a switch could reach itself, as `core::fmt`'s do. The inliner would then unroll it.
+fn may_recurse<'c>(module: &Module<'c>, calls: &[Call<'c>], fitting: &Fitting<'c>) -> bool {
+    let Graph { globals, mut edges } = Graph::of(module);
+    let nodes: FxHashMap<_, _> = globals.into_iter().zip(0..).collect();
+    let targets = |signature| fitting[&signature].iter().map(|target| nodes[&**target]);
+    for call in calls {
+        edges.0[nodes[&*call.function()]].extend(targets(call.signature()));
+    }
+    fitting.keys().any(|&signature| {
+        let reach = edges.reach(targets(signature));
+        calls
+            .iter()
+            .any(|call| call.signature() == signature && reach.contains(nodes[&*call.function()]))
+    })
 }
 
 /// A function that takes a number and the arguments, and calls the target with that number.

@@ -1,6 +1,6 @@
 //! `--fmad` and `--ftz`.
 
-use crate::llvm::{Function, Module, Opcode};
+use crate::llvm::{Function, Instruction, Module, Opcode};
 use crate::options::Floats;
 use crate::symbol::{crate_of, rust_path};
 
@@ -14,7 +14,7 @@ pub(super) fn apply(module: &Module<'_>, floats: Floats) {
         let instructions = functions.iter().flat_map(|function| function.instructions());
         let fusable = instructions
             .filter(|it| matches!(it.opcode(), Opcode::FAdd | Opcode::FSub | Opcode::FMul));
-        fusable.for_each(|instruction| instruction.allow_contraction());
+        fusable.for_each(Instruction::allow_contraction);
     }
     if floats.flush_to_zero {
         // LLVM 23 respells the attribute, and only its parser can make both forms.

@@ -50,7 +50,7 @@ pub(super) fn apply(module: &Module<'_>) -> Result<()> {
                 }
             }
             Err(fault) => {
-                errors.push(Error::LaunchBounds { kernel: demangle(&global.name()), fault })
+                errors.push(Error::LaunchBounds { kernel: demangle(&global.name()), fault });
             }
         }
     }

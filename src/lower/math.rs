@@ -35,7 +35,7 @@ pub(super) fn call_routines(module: &Module<'_>, provider: Provider) {
             "minimumnum" | "maximumnum" if module.context.backend.major_version() == 20 => {
                 let older = name.replace("imumnum", "num");
                 calls().for_each(|call| {
-                    call.set_callee(module.declare(&older, call.signature()).value())
+                    call.set_callee(module.declare(&older, call.signature()).value());
                 });
             }
             "sincos" => calls().for_each(|call| math.replace_pair(call, ["sin", "cos"])),

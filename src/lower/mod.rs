@@ -24,6 +24,7 @@ mod wide_casts;
 pub(crate) use cycles::break_cycles;
 pub(crate) use dispatch::make_calls_direct;
 pub(crate) use names::{spell, spell_names};
+pub(crate) use panics::inline_traps;
 
 use crate::error::Result;
 use crate::input::Inputs;
@@ -46,7 +47,7 @@ impl Lowering<'_> {
         aliases::resolve(program)?;
         null_weak_symbols(program);
         allocator::supply_shims(&program.module);
-        panics::trap(&program.module, self.options.panic);
+        panics::trap_all(&program.module, self.options.panic);
         spaces::place_statics(program)?;
         launch_bounds::apply(&program.module)?;
         math_library::substitute(&program.module, self.options.into());

@@ -1,37 +1,60 @@
-//! `--panic=trap`: a call that starts a panic becomes a trap, so nothing refers to its message.
+//! Calls that start a panic become traps, so that nothing refers to their messages.
 
 use super::{call, define};
-use crate::llvm::{Builder, Function, Module, Type, TypeKind};
+use crate::llvm::{Builder, Function, Instruction, Module, Type, Value};
 use crate::options::Panic;
 use crate::symbol::{crate_of, rust_path};
 
-pub(super) fn trap(module: &Module<'_>, panic: Panic) {
+/// `--panic=trap`.
+pub(super) fn trap_all(module: &Module<'_>, panic: Panic) {
     if panic != Panic::Trap {
         return;
     }
-    let void = Type::void(module.context);
-    let starters: Vec<_> = module.functions().filter(|&function| starts_panic(function)).collect();
+    let starters: Vec<_> = module.functions().filter(|&it| starts_panic(module, it)).collect();
     for function in starters {
-        for site in function.calls().into_iter().filter(|site| site.ty() == void) {
-            let builder = Builder::before(module.context, *site);
-            site.replace_with(call(module, &builder, "llvm.trap", void, &[]));
-        }
-        // For its address, and for a host that looks it up.
-        let stub = define(module, function.value_type(), |builder, _| {
-            call(module, builder, "llvm.trap", void, &[])
-        });
+        trap_instead(module, function);
+        // For its address, if that is taken.
+        let stub = define(module, function.value_type(), |builder, _| trap(module, builder));
         function.replace_with(stub.value());
     }
 }
 
+/// With a handler that only traps, the optimiser leaves the standard library's ways into it as
+/// functions that only trap, but never inlines them. A trap is shorter than a call.
+pub(crate) fn inline_traps(module: &Module<'_>) {
+    let intrinsic = module.global("llvm.trap").and_then(|global| global.as_function());
+    let mut traps: Vec<_> = intrinsic.into_iter().flat_map(Function::calls).map(|it| *it).collect();
+    while let Some(trap) = traps.pop() {
+        let function = trap.function();
+        if function.instructions().next() == Some(trap) && starts_panic(module, function) {
+            traps.extend(trap_instead(module, function));
+        }
+    }
+}
+
+/// Replaces each call of `function` with a trap, and returns those.
+fn trap_instead<'c>(module: &Module<'c>, function: Function<'c>) -> Vec<Instruction<'c>> {
+    let calls = function.calls().into_iter().filter(|call| call.ty() == Type::void(module.context));
+    let replace = |site: Instruction<'c>| {
+        let trap = trap(module, &Builder::before(module.context, site));
+        site.replace_with(trap);
+        trap.as_instruction()
+    };
+    calls.filter_map(|call| replace(*call)).collect()
+}
+
+fn trap<'c>(module: &Module<'c>, builder: &Builder<'c>) -> Value<'c> {
+    call(module, builder, "llvm.trap", Type::void(module.context), &[])
+}
+
 /// The handler, or one of the standard library's many ways into it. Those never return, and are
-/// cold, which tells them from its generic code around a user's endless loop.
-fn starts_panic(function: Function<'_>) -> bool {
+/// cold and never inlined, which tells them from its generic code around a user's function.
+fn starts_panic<'c>(module: &Module<'c>, function: Function<'c>) -> bool {
     let Some(path) = rust_path(&function.name()) else { return false };
-    let attributes = function.attributes();
-    let is_cold = attributes.has("cold") || path.starts_with("core::panicking::");
+    let has = |attribute| function.attributes().has(attribute);
     let is_standard = matches!(crate_of(&path), Some("core" | "alloc"));
-    function.value_type().result().kind() == TypeKind::Void
-        && (path == "__rustc::rust_begin_unwind"
-            || is_standard && is_cold && attributes.has("noreturn"))
+    let is_way_in =
+        path.starts_with("core::panicking::") || is_standard && has("cold") && has("noinline");
+    function.value_type().result() == Type::void(module.context)
+        && (path == "__rustc::rust_begin_unwind" || is_way_in && has("noreturn"))
 }

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Module, Value};
+use crate::llvm::{Function, Module, Value};
 use crate::options::Floats;
 use crate::target::Arch;
 
@@ -12,7 +12,7 @@ pub(super) fn resolve(module: &Module<'_>, arch: Arch, floats: Floats) {
     let reflectors =
         ["__nvvm_reflect", "llvm.nvvm.reflect"].map(|name| module.global(name)?.as_function());
     let mut askers = FxHashSet::default();
-    for call in reflectors.into_iter().flatten().flat_map(|function| function.calls()) {
+    for call in reflectors.into_iter().flatten().flat_map(Function::calls) {
         let Some(question) = call.arguments().first().copied().and_then(text_at) else { continue };
         let answer = match question.trim_end_matches('\0') {
             "__CUDA_ARCH" => arch.number * 10,

@@ -9,7 +9,7 @@ use super::math_library::{self, Provider};
 use super::{Lowering, aliases, float_modes};
 use crate::error::{Error, Result};
 use crate::input::{Input, Library};
-use crate::llvm::{Linkage, Module, guard};
+use crate::llvm::{Alias, Linkage, Module, guard};
 use crate::options::Floats;
 use crate::program::DebugInfo;
 use crate::resolve::Resolver;
@@ -95,8 +95,7 @@ fn import_from(
         if let (Some(declaration), Some(definition)) =
             (declaration, module.global(&in_transit(routine)))
         {
-            declaration
-                .replace_with(definition.as_alias().map_or(*definition, |alias| alias.target()));
+            declaration.replace_with(definition.as_alias().map_or(*definition, Alias::target));
         }
     }
     for (_, routine) in found {

@@ -47,7 +47,7 @@ pub(super) fn write_all(outputs: &[(&Destination, Cow<'_, [u8]>)]) -> Result<()>
         match destination {
             Destination::Stdout => write_stdout(contents)?,
             Destination::File(path) if is_special(path) => {
-                fs::write(path, contents).map_err(unwritable(path))?
+                fs::write(path, contents).map_err(unwritable(path))?;
             }
             Destination::File(path) => files.push((path, contents)),
         }

@@ -2,7 +2,7 @@
 
 use super::{Arch, PtxVersion, Target, known_architectures, known_versions};
 use crate::error::{Error, Result, Uses};
-use crate::llvm::{Backend, Context, Effort, Machine, guard};
+use crate::llvm::{Backend, Context, Effort, Function, Machine, guard};
 use crate::options::Options;
 use crate::program::Program;
 
@@ -26,7 +26,7 @@ impl Request {
         let context = program.module.context;
         let roots =
             program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
-        let roots: Vec<_> = roots.map(|function| function.attributes()).collect();
+        let roots: Vec<_> = roots.map(Function::attributes).collect();
 
         let recorded = roots.iter().filter_map(|it| it.text("target-cpu")?.parse().ok());
         let arch = arch.or_else(|| recorded.max()).unwrap_or(DEFAULT_ARCH);
