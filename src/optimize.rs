@@ -6,10 +6,10 @@
 
 use std::ffi::CStr;
 
-use crate::llvm::{Effort, Function, Machine, Module, TypeKind, guard};
+use crate::llvm::{AddressSpace, Effort, Function, Machine, Module, TypeKind, guard};
 use crate::lower;
 use crate::options::{Level, Options};
-use crate::program::Program;
+use crate::program::{DebugInfo, Program};
 use crate::target::{Arch, Target};
 
 const WHOLE_PROGRAM: &str = "\
@@ -71,6 +71,25 @@ pub(crate) fn functions(module: &Module<'_>, machine: &Machine, arch: Arch, leve
     let vectorize =
         if has_packed_floats(module, arch) { "slp-vectorizer,vector-combine," } else { "" };
     machine.run(module, &format!("function({SIMPLIFY},{vectorize}{FINISH})"));
+}
+
+/// What the back end does for itself only when it optimises.
+pub(crate) fn for_back_end(
+    module: &Module<'_>,
+    machine: &Machine,
+    level: Level,
+    debug_info: DebugInfo,
+) {
+    if level != Level::None {
+        return;
+    }
+    // Locals in registers make the PTX shorter and quicker to write. A debugger wants them in memory.
+    if debug_info == DebugInfo::None {
+        machine.run(module, "function(sroa)");
+    }
+    if module.variables().any(|variable| variable.space() != AddressSpace::GENERIC) {
+        machine.run(module, "function(infer-address-spaces)");
+    }
 }
 
 /// The vectoriser is slow, and PTX has packed arithmetic only for 16-bit floats and, from sm_100,

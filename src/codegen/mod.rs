@@ -104,10 +104,7 @@ impl Compiler<'_> {
                 is_taken,
             ));
         }
-        // Locals in registers make the PTX shorter and quicker to write. A debugger wants them in memory.
-        if self.lowering.options.level == Level::None && self.debug_info == DebugInfo::None {
-            machine.run(module, "function(sroa)");
-        }
+        optimize::for_back_end(module, &machine, self.lowering.options.level, self.debug_info);
         lower::break_cycles(module);
         let text = machine.emit_ptx(module).map_err(|cause| Error::llvm(&activity, cause))?;
         let piece = Piece::parse(&text, self.debug_info);

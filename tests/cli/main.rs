@@ -6,6 +6,7 @@ mod crashes;
 mod damage;
 mod debug_info;
 mod emit;
+mod guide;
 mod inputs;
 mod libllvm;
 mod limits;

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use toolbox::{
-    Profile, TARGET, Toolchain, WORKLOADS, Workload, cuda, fresh_dir, libllvm23, prepend_to_path,
+    Profile, Setting, TARGET, Toolchain, WORKLOADS, Workload, cuda, fresh_dir, prepend_to_path,
     run, workspace_root,
 };
 
@@ -19,22 +19,6 @@ const LINKER: &str = env!("CARGO_BIN_EXE_rust-ptx-linker");
 /// The crates that every fixture may use. Only the GPU has `grid`.
 const HOST_LIBRARIES: &[&str] = &["support", "libm"];
 const GPU_LIBRARIES: &[&str] = &["support", "libm", "grid"];
-
-/// A compiler, and the LLVM that the linker loads under it.
-#[derive(Clone, Copy)]
-struct Compiler {
-    name: &'static str,
-    toolchain: Toolchain,
-    llvm23: bool,
-}
-
-#[rustfmt::skip]
-const COMPILERS: [Compiler; 4] = [
-    Compiler { name: "rust195", toolchain: Toolchain::Rust195, llvm23: false },
-    Compiler { name: "rust193", toolchain: Toolchain::Rust193, llvm23: false },
-    Compiler { name: "rust190", toolchain: Toolchain::Rust190, llvm23: false },
-    Compiler { name: "llvm23", toolchain: Toolchain::Rust195, llvm23: true },
-];
 
 pub(crate) fn fixtures_dir() -> PathBuf {
     workspace_root().join("fixtures/values")
@@ -87,33 +71,33 @@ impl Fixture {
             }
             return Ok(());
         }
-        let builds = COMPILERS.map(|compiler| Profile::ALL.map(|profile| (compiler, profile)));
+        let builds = Setting::ALL.map(|setting| Profile::ALL.map(|profile| (setting, profile)));
         all_of((1..).zip(&self.variants).flat_map(|(number, flags)| {
-            builds.as_flattened().iter().map(move |&(compiler, profile)| {
-                let ptx = dir.join(format!("{}-{profile}-{number}.ptx", compiler.name));
-                let mut rustc = self.rustc(compiler, profile, Path::new(LINKER), &ptx)?;
+            builds.as_flattened().iter().map(move |&(setting, profile)| {
+                let ptx = dir.join(format!("{}-{profile}-{number}.ptx", setting.name));
+                let mut rustc = self.rustc(setting, profile, Path::new(LINKER), &ptx)?;
                 link(rustc.args(flags.split_whitespace()), &ptx)
             })
         }))
     }
 
     pub(crate) fn link_with_stock_linker(&self, dir: &Path) -> Result<()> {
-        let compiler @ Compiler { toolchain, .. } = COMPILERS[0];
+        let setting @ Setting { toolchain, .. } = Setting::ALL[0];
         let ptx = dir.join("stock.ptx");
-        let mut rustc = self.rustc(compiler, Profile::Dev, &toolchain.stock_linker()?, &ptx)?;
+        let mut rustc = self.rustc(setting, Profile::Dev, &toolchain.stock_linker()?, &ptx)?;
         prepend_to_path(&mut rustc, &toolchain.llvm_tools_dir()?)?;
         link(&mut rustc, &ptx)
     }
 
     fn rustc(
         &self,
-        compiler: Compiler,
+        setting: Setting,
         profile: Profile,
         linker: &Path,
         ptx: &Path,
     ) -> Result<Command> {
-        let mut rustc = compiler.toolchain.nvptx_rustc(linker)?;
-        let libraries = Libraries { toolchain: compiler.toolchain, for_gpu: true, profile };
+        let mut rustc = setting.toolchain.nvptx_rustc(linker)?;
+        let libraries = Libraries { toolchain: setting.toolchain, for_gpu: true, profile };
         libraries.add_to(&mut rustc)?;
         rustc.args(["-Zcrate-attr=no_std", "-Zcrate-attr=feature(abi_ptx)"]);
         // This pass of rustc's can copy a barrier before any linker runs.
@@ -124,9 +108,7 @@ impl Fixture {
             Profile::Release => "-O",
         });
         rustc.env("CUDA_PATH", cuda::root()?);
-        if compiler.llvm23 {
-            rustc.env("RUST_PTX_LINKER_LIBLLVM", libllvm23()?);
-        }
+        setting.choose_llvm(&mut rustc)?;
         rustc.arg(&self.path).arg("-o").arg(ptx);
         Ok(rustc)
     }
