@@ -18,8 +18,8 @@ const WHOLE_PROGRAM: &str = "\
     deadargelim,globalopt,globaldce,constmerge";
 
 const SIMPLIFY: &str = "\
-    sroa,early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg,\
-    instcombine<no-verify-fixpoint>,constraint-elimination,\
+    sroa,early-cse<memssa>,speculative-execution,jump-threading,correlated-propagation,\
+    simplifycfg,instcombine<no-verify-fixpoint>,constraint-elimination,\
     loop-mssa(loop-rotate,licm,simple-loop-unswitch),\
     loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse,adce";
 
