@@ -15,18 +15,15 @@ const CONSTRUCTOR_SECTIONS: [&str; 5] =
 pub(super) fn meaningless<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Vec<Error> {
     let fault = |variable: Variable<'c>| {
         let (name, section) = (|| demangle(&variable.name()), variable.section());
-        let constructor = "no GPU loader runs constructors or destructors: call it from a kernel";
-        let (what, help) = if variable.is_thread_local() {
-            (
-                format!("`{}` is thread-local, which PTX has no storage for", name()),
-                "use a local variable, and pass it down",
-            )
-        } else if CONSTRUCTOR_SECTIONS.iter().any(|start| section.starts_with(start)) {
-            (format!("`{}` is a constructor or destructor, in {section}", name()), constructor)
-        } else {
-            return None;
-        };
-        Some(Error::Unsupported { what, users: locator.uses_of(*variable), help })
+        if variable.is_thread_local() {
+            return Some(Error::Unsupported {
+                what: format!("`{}` is thread-local, which PTX has no storage for", name()),
+                users: locator.uses_of(*variable),
+                help: "use a local variable, and pass it down",
+            });
+        }
+        let is_constructor = CONSTRUCTOR_SECTIONS.iter().any(|start| section.starts_with(start));
+        is_constructor.then(|| Error::Constructor { name: name(), list: section })
     };
     program.module.variables().filter_map(fault).collect()
 }

@@ -1,6 +1,6 @@
 //! Aliases, and calls of kernels. NVPTX aborts on most aliases, and PTX cannot call a kernel.
 
-use super::define;
+use super::build::define;
 use crate::error::{Error, Result, Uses};
 use crate::llvm::{Function, Linkage, Module};
 use crate::program::Program;

@@ -1,6 +1,6 @@
 //! The allocator's glue, which rustc generates only when it drives the link itself.
 
-use super::{call, define};
+use super::build::{call, define};
 use crate::llvm::{Function, Module, Type, Value};
 use crate::symbol::rust_path;
 

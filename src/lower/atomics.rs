@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{call, define};
+use super::build::{call, define};
 use crate::llvm::{
     AddressSpace, Builder, Function, Instruction, Linkage, Module, Opcode, Ordering, Type,
     TypeKind, Value,

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::call;
+use super::build::call;
 use crate::llvm::{Builder, Call, Cast, Linkage, Module, Type};
 
 /// Below this constant size the back end uses no loop, and moves words itself.

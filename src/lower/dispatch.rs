@@ -6,7 +6,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{call, signatures};
+use super::build::call;
+use super::signatures;
 use crate::graph::Graph;
 use crate::llvm::{Builder, Call, Function, Linkage, Module, Type, Value};
 use crate::program::Program;

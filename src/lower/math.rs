@@ -1,7 +1,7 @@
 //! Float operations that NVPTX aborts on, approximates or gets wrong become calls of C routines.
 
+use super::build::{by_lane, call, replace_by_lane};
 use super::math_library::Provider;
-use super::{by_lane, call, replace_by_lane};
 use crate::llvm::{Builder, Call, Cast, Module, Opcode, Type, TypeKind, Value};
 
 /// The intrinsics that a routine of the same name computes.

@@ -1,6 +1,6 @@
 //! Chooses the routine for each math operation, and sends the program's own calls there too.
 
-use super::define;
+use super::build::define;
 use super::math::Math;
 use crate::llvm::{Function, Linkage, Module, Type, TypeKind};
 use crate::options::{self, Options};

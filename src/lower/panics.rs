@@ -1,6 +1,6 @@
 //! Calls that start a panic become traps, so that nothing refers to their messages.
 
-use super::{call, define};
+use super::build::{call, define};
 use crate::llvm::{Builder, Function, Instruction, Module, Type, Value};
 use crate::options::Panic;
 use crate::symbol::{crate_of, rust_path};

@@ -1,6 +1,6 @@
 //! Casts between floats and integers of over 64 bits, on which LLVM 20 to 22 abort.
 
-use super::{call, replace_by_lane};
+use super::build::{call, replace_by_lane};
 use crate::llvm::{Cast, Instruction, Module, Opcode, Type, TypeKind};
 use crate::symbol::ROUTINE_SUFFIX;
 

@@ -25,6 +25,9 @@ pub(crate) struct Named<'c> {
 
 impl<'c> Resolver<'c> {
     pub(crate) fn name_live(mut self) -> Named<'c> {
+        let mut units = std::mem::take(&mut self.units);
+        units.retain(|unit| unit.module.globals().any(|global| self.live.contains(&global)));
+
         // A private name gives way to a shared or undefined one, and to one that assembly uses.
         let has_priority =
             |it: &Global<'c>| it.linkage() != Linkage::Local || self.pinned.contains(it);
@@ -33,10 +36,6 @@ impl<'c> Resolver<'c> {
         taken.extend(self.undefined().map(String::from));
 
         let mut origins = FxHashMap::default();
-        let mut units = std::mem::take(&mut self.units);
-        units.retain(|unit| unit.module.globals().any(|global| self.live.contains(&global)));
-        let has_priority =
-            |it: &Global<'c>| it.linkage() != Linkage::Local || self.pinned.contains(it);
         for Unit { module, input, .. } in &units {
             for global in module.globals().filter(|it| !it.is_declaration()).collect::<Vec<_>>() {
                 if self.live.contains(&global) {

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 pub(crate) use resolver::Resolver;
 
-use crate::error::{Error, Result, Uses};
+use crate::error::{Error, Result};
 use crate::graph::{Reference, references};
 use crate::input::{Inputs, Library};
 use crate::llvm::{Context, Function, Global, Linkage, guard};
@@ -76,7 +76,9 @@ fn mark_roots<'c>(
             for reference in references(global) {
                 let Reference::Global(item) = reference else { continue };
                 if global.name().starts_with("llvm.global_") {
-                    return Err(constructor(item, global));
+                    // Refused here, since LLVM's lists cannot be merged as other symbols are.
+                    let (name, list) = (demangle(&item.name()), global.name());
+                    return Err(Error::Constructor { name, list });
                 }
                 used.extend(resolver.mark(unit, item)?);
             }
@@ -85,16 +87,6 @@ fn mark_roots<'c>(
     syntax::names(assembly.text()).try_for_each(|word| resolver.pin(None, word))?;
     let used = used.into_iter().map(|item| (item, Root::Used));
     Ok(used.chain(kernels.into_iter().map(|kernel| (kernel, Root::Exported))).collect())
-}
-
-/// Refused here, since LLVM's lists cannot be merged as other symbols are.
-fn constructor(function: Global<'_>, list: Global<'_>) -> Error {
-    let (function, list) = (demangle(&function.name()), list.name());
-    Error::Unsupported {
-        what: format!("`{function}` is a constructor or destructor, in {list}"),
-        users: Uses::default(),
-        help: "no GPU loader runs constructors or destructors: call it from a kernel",
-    }
 }
 
 /// Marks the exports, and all that the marked symbols reach. The standard library is searched
