@@ -1,11 +1,11 @@
 //! Refuses at link time what ptxas or the driver would refuse at load time.
 
 mod limits;
-mod operations;
 mod probe;
 mod statics;
 mod symbols;
 mod version;
+mod wide;
 
 use crate::error::{Error, Result};
 use crate::input::Inputs;
@@ -47,7 +47,7 @@ pub(crate) fn after_optimising(
     let mut errors = undefined.remaining(program);
     errors.extend(statics::constant_stores(program, &locator));
     errors.extend(statics::shared_addresses(program, &locator));
-    errors.extend(operations::quad_floats(program, &locator));
+    errors.extend(wide::quad_floats(program, &locator));
     errors.extend(limits::exceeded(program, request.lowest.arch));
     Error::all(errors)?;
 

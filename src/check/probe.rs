@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::wide::{WIDE_ATOMIC, is_wide_atomic};
 use crate::error::{Error, Result};
 use crate::llvm::{
     Backend, Builder, Call, Context, Effort, Instruction, Module, Opcode, TypeKind, Value, guard,
@@ -94,11 +95,7 @@ fn special_operations<'c>(module: &Module<'c>) -> BTreeMap<Operation, Vec<Instru
             Opcode::Alloca if instruction.is_dynamic_alloca() => {
                 "a stack allocation of run-time size"
             }
-            Opcode::AtomicRmw | Opcode::CmpXchg
-                if module.size_of(instruction.operand(1).ty()) > 8 =>
-            {
-                "a 128-bit atomic"
-            }
+            _ if is_wide_atomic(module, instruction) => WIDE_ATOMIC,
             _ => continue,
         };
         operations.entry((what.into(), Vec::new())).or_default().push(instruction);

@@ -1,10 +1,11 @@
-//! The PTX version that the module's data, parameters and debug info need.
+//! The PTX version that the module's data, parameters, atomics and debug info need.
 
 use super::limits::{SMALL_PARAMETERS, parameter_size};
+use super::wide::{WIDE_ATOMIC, is_wide_atomic};
 use crate::error::{Result, Uses};
 use crate::program::{DebugInfo, Locator, Program};
 use crate::symbol::demangle;
-use crate::target::{PtxVersion, Request, Target};
+use crate::target::{Arch, PtxVersion, Request, Target};
 
 pub(super) fn for_module<'c>(
     program: &Program<'c>,
@@ -24,6 +25,13 @@ pub(super) fn for_module<'c>(
     {
         let what = format!("the pointer in packed static `{}`", demangle(&variable.name()));
         target = request.raise(target, PtxVersion(71), || (what, locator.uses_of(*variable)))?;
+    }
+    // LLVM 22 and 23 settle for 8.3, which lacks the system scope. Before sm_90, none will do.
+    if target.arch >= Arch::sm(90)
+        && let Some(atomic) = module.instructions().find(|&it| is_wide_atomic(module, it))
+    {
+        let need = || (WIDE_ATOMIC.into(), locator.at([atomic]));
+        target = request.raise(target, PtxVersion(84), need)?;
     }
     if program.debug_info == DebugInfo::Full {
         let what = "debug info, which --strip-debug drops,".into();

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 use crate::graph::{Edges, Graph};
 use crate::options::{Kind, Options};
 use crate::program::Program;
-use crate::ptx::{ItemKind, Ptx};
+use crate::ptx::{ItemKind, Ptx, syntax};
 use crate::symbol::{ROUTINE_SUFFIX, crate_of, demangle};
 
 #[derive(Default)]
@@ -51,7 +51,8 @@ impl<'o> Reports<'o> {
 
     pub(crate) fn finish(self, ptx: &Ptx) -> Report {
         let Some(snapshot) = self.0 else { return Report::default() };
-        let kept = ptx.items.iter().map(|item| &*item.name).collect();
+        // Not just the items: LLVM moves a shared static into the one function that uses it.
+        let kept = syntax::names(&ptx.text).collect();
         let why_live =
             snapshot.options.why_live.iter().map(|it| snapshot.why_live(it, &kept)).collect();
         let kernels = (0..ptx.items.len()).filter(|&node| ptx.items[node].kind == ItemKind::Kernel);

@@ -30,8 +30,8 @@ fn the_kernels_use_each_memory_in_both_profiles() {
         let scratch = kernels(flags);
         let ptx = scratch.link(&format!("libkernels.rlib --panic=trap {level}"));
         assert_holds(&ptx, &[".maxntid 256", ".minnctapersm 2", ".maxnreg 64", ".entry pick("]);
-        assert_holds(&ptx, &["\n.shared .align 4", ".visible .const .align 4 .b8 GAINS[16]"]);
-        assert_holds(&ptx, &["ld.const"]);
+        assert_holds(&ptx, &[".shared .align 4", ".visible .const .align 4 .b8 GAINS[16]"]);
+        assert_holds(&ptx, &["ld.const", "ld.shared", "st.shared"]);
         if level == "-O3" {
             let code = assemble(&scratch.path("out.ptx")).unwrap().disassemble().unwrap();
             assert_holds(&code, &[" LDS ", " STS ", " LDC "]);

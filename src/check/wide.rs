@@ -1,8 +1,15 @@
-//! Operations that no architecture and no library has.
+//! Operations on 128 bits, which PTX has few of.
 
 use crate::error::Error;
-use crate::llvm::{Instruction, Opcode, TypeKind, Value};
+use crate::llvm::{Instruction, Module, Opcode, TypeKind, Value};
 use crate::program::{Locator, Program};
+
+pub(super) const WIDE_ATOMIC: &str = "a 128-bit atomic";
+
+pub(super) fn is_wide_atomic<'c>(module: &Module<'c>, instruction: Instruction<'c>) -> bool {
+    matches!(instruction.opcode(), Opcode::AtomicRmw | Opcode::CmpXchg)
+        && module.size_of(instruction.operand(1).ty()) > 8
+}
 
 /// An `f128` may be moved, negated and reinterpreted, but nothing computes with one.
 pub(super) fn quad_floats<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Option<Error> {
