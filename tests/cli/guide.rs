@@ -34,7 +34,7 @@ fn the_kernels_use_each_memory_in_both_profiles() {
         assert_holds(&ptx, &["ld.const", "ld.shared", "st.shared"]);
         if level == "-O3" {
             let code = assemble(&scratch.path("out.ptx")).unwrap().disassemble().unwrap();
-            assert_holds(&code, &[" LDS ", " STS ", " LDC "]);
+            assert_holds(&code, &[" LDS ", " STS ", "c[0x3]"]);
         }
     }
 }
