@@ -9,6 +9,10 @@ use crate::program::Program;
 /// For IR that names none. It is the oldest whose memory model Rust's atomics map onto.
 const DEFAULT_ARCH: Arch = Arch::sm(70);
 
+/// rustc 1.97 and later record this unasked, before sm_80. One that was asked for comes with all
+/// the versions before it.
+const RUSTC_BASELINE: PtxVersion = PtxVersion(70);
+
 /// The target, before the module's own needs are known.
 pub(crate) struct Request {
     pub(crate) lowest: Target,
@@ -28,21 +32,25 @@ impl Request {
             program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
         let roots: Vec<_> = roots.map(Function::attributes).collect();
 
-        let recorded = roots.iter().filter_map(|it| it.text("target-cpu")?.parse().ok());
-        let arch = arch.or_else(|| recorded.max()).unwrap_or(DEFAULT_ARCH);
+        let recorded = roots.iter().filter_map(|it| it.text("target-cpu")?.parse().ok()).max();
+        let arch = arch.or(recorded).unwrap_or(DEFAULT_ARCH);
         check_known(arch, context.backend)?;
 
         let mut features = Features::default();
         for list in roots.iter().filter_map(|it| it.text("target-features")) {
             features.add(&list);
         }
+        let is_baseline =
+            features.versions == [RUSTC_BASELINE] && recorded.is_some_and(|it| it < Arch::sm(80));
+        let baseline = is_baseline.then(|| features.versions.remove(0));
         let unknown = options.features.iter().flat_map(|list| features.add(list));
         Error::all(unknown.map(|name| Error::UnknownFeature(name.into())).collect::<Vec<_>>())?;
         features.check(arch, context.backend)?;
 
         let needed = lowest_version(arch, context)?;
         let asked = features.versions.into_iter().max();
-        let lowest = Target { arch, ptx: asked.unwrap_or(needed) };
+        let ptx = asked.unwrap_or(needed);
+        let lowest = Target { arch, ptx: baseline.map_or(ptx, |baseline| baseline.max(ptx)) };
         let request = Self { lowest, is_fixed: asked.is_some() };
         request.raise(lowest, needed, || (arch.to_string(), Uses::default()))?;
         Ok(request)
