@@ -29,7 +29,7 @@ fn link(krate: &KernelCrate, profile: Profile, kernels: usize) -> Result<()> {
     let ptx = krate.build(profile, Path::new(env!("CARGO_BIN_EXE_rust-ptx-linker")))?;
     let entries = fs::read_to_string(&ptx)?.matches(".entry ").count();
     ensure!(entries == kernels, "{entries} kernels of {kernels}");
-    // ptxas takes minutes on unoptimised PTX, and a minute to optimise `fmt_alloc`.
+    // ptxas is slow on unoptimised PTX, and takes most of a minute to optimise `fmt_alloc`.
     if profile == Profile::Release {
         assemble_with(&ptx, &["--opt-level=0"])?;
     }

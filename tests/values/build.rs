@@ -64,7 +64,7 @@ impl Fixture {
 
     pub(crate) fn link_all(&self, dir: &Path) -> Result<()> {
         if let Some(workload) = self.workload {
-            // ptxas takes minutes on a dev build, and tests/workloads.rs assembles the others.
+            // ptxas is slow on a dev build, and tests/workloads.rs assembles the others.
             for profile in Profile::ALL {
                 let ptx = workload.kernel_crate().build(profile, Path::new(LINKER))?;
                 fs::copy(ptx, dir.join(format!("{profile}.ptx")))?;

@@ -23,7 +23,7 @@ pub(crate) fn build(package: &'static str, dir: &Path) -> Result<()> {
     let krate = KernelCrate { workspace, package };
     for profile in Profile::ALL {
         let ptx = krate.build(profile, Path::new(env!("CARGO_BIN_EXE_rust-ptx-linker")))?;
-        // ptxas takes minutes on a dev build, and one on a release build even at `-O0`.
+        // ptxas is slow on these modules: a minute on a release build, even at `-O0`.
         if profile == Profile::Release {
             cuda::assemble_with(&ptx, &["--Ofast-compile=max"])?;
         }
