@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Use, Uses};
 use crate::graph::Graph;
-use crate::llvm::{Global, Instruction, Module, Value};
+use crate::llvm::{Function, Global, Instruction, Module, Value};
 use crate::ptx::{Assembly, syntax};
 use crate::symbol::demangle;
 
@@ -45,6 +45,10 @@ pub(crate) enum DebugInfo {
 impl<'c> Program<'c> {
     pub(crate) fn is_exported(&self, name: &str) -> bool {
         self.roots.get(name) == Some(&Root::Exported)
+    }
+
+    pub(crate) fn root_functions(&self) -> impl Iterator<Item = Function<'c>> {
+        self.roots.keys().filter_map(|name| self.module.global(name)?.as_function())
     }
 
     /// Whether a symbol may have this name. LLVM calls the parameters of `f` `f_param_0` and so on.

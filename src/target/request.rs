@@ -28,9 +28,7 @@ impl Request {
     ) -> Result<Self> {
         let _activity = guard::activity("choosing the target");
         let context = program.module.context;
-        let roots =
-            program.roots.keys().filter_map(|name| program.module.global(name)?.as_function());
-        let roots: Vec<_> = roots.map(Function::attributes).collect();
+        let roots: Vec<_> = program.root_functions().map(Function::attributes).collect();
 
         let recorded = roots.iter().filter_map(|it| it.text("target-cpu")?.parse().ok()).max();
         let arch = arch.or(recorded).unwrap_or(DEFAULT_ARCH);
