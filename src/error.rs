@@ -80,9 +80,9 @@ pub enum Error {
     #[error("{what}{users}\n  help: {help}")]
     Unsupported { what: String, users: Uses, help: &'static str },
     #[error(
-        "`{name}` is a constructor or destructor, in {list}\n  help: no GPU loader runs constructors or destructors: call it from a kernel"
+        "`{name}` is a constructor or destructor, in {list}{users}\n  help: no GPU loader runs constructors or destructors: call it from a kernel"
     )]
-    Constructor { name: String, list: String },
+    Constructor { name: String, list: String, users: Uses },
     #[error("{owner} needs {size} bytes of {memory}, but {arch} allows {limit}{}\n  help: {help}", parts.iter().map(|(name, size)| format!("\n  {size:>8} `{name}`")).collect::<String>())]
     TooLarge {
         owner: String,

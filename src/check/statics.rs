@@ -15,15 +15,16 @@ const CONSTRUCTOR_SECTIONS: [&str; 5] =
 pub(super) fn meaningless<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Vec<Error> {
     let fault = |variable: Variable<'c>| {
         let (name, section) = (|| demangle(&variable.name()), variable.section());
+        let users = || locator.uses_of(*variable);
         if variable.is_thread_local() {
             return Some(Error::Unsupported {
                 what: format!("`{}` is thread-local, which PTX has no storage for", name()),
-                users: locator.uses_of(*variable),
+                users: users(),
                 help: "use a local variable, and pass it down",
             });
         }
         let is_constructor = CONSTRUCTOR_SECTIONS.iter().any(|start| section.starts_with(start));
-        is_constructor.then(|| Error::Constructor { name: name(), list: section })
+        is_constructor.then(|| Error::Constructor { name: name(), list: section, users: users() })
     };
     program.module.variables().filter_map(fault).collect()
 }

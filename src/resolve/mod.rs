@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 pub(crate) use resolver::Resolver;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Uses};
 use crate::graph::{Reference, references};
 use crate::input::{Inputs, Library};
 use crate::llvm::{Context, Function, Global, Linkage, guard};
@@ -78,7 +78,7 @@ fn mark_roots<'c>(
                 if global.name().starts_with("llvm.global_") {
                     // Refused here, since LLVM's lists cannot be merged as other symbols are.
                     let (name, list) = (demangle(&item.name()), global.name());
-                    return Err(Error::Constructor { name, list });
+                    return Err(Error::Constructor { name, list, users: Uses::default() });
                 }
                 used.extend(resolver.mark(unit, item)?);
             }
