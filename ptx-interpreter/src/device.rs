@@ -125,12 +125,11 @@ fn run_block<'a>(
     budget: u64,
 ) -> Result<(), Error> {
     while let Some(first) = threads.first() {
-        if threads.iter().all(|thread| thread.state == State::Waiting) {
-            let barrier = first.last_instruction();
+        if threads.iter().all(|thread| matches!(thread.state, State::Waiting { .. })) {
+            if let Some(stray) = threads.iter().find(|thread| !thread.meets(first)) {
+                return Err(stray.blame(Fault::DivergentBarrier));
+            }
             for thread in threads.iter_mut() {
-                if !std::ptr::eq(thread.last_instruction(), barrier) {
-                    return Err(thread.blame(Fault::DivergentBarrier));
-                }
                 thread.state = State::Running;
             }
         }

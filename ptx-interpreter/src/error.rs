@@ -33,7 +33,7 @@ pub enum Fault {
     WrongSpace { address: u64, space: Space },
     #[error("a store to read-only memory at {0:#x}")]
     ReadOnly(u64),
-    #[error("an atomic operation at {0:#x}, which is neither global nor shared")]
+    #[error("an atomic or volatile access at {0:#x}, which is neither global nor shared")]
     AtomicSpace(u64),
     #[error("`free` of {0:#x}, which is not a live result of `malloc`")]
     BadFree(u64),

@@ -78,6 +78,8 @@ pub(crate) struct Address {
     pub space: Space,
     pub base: Operand,
     pub offset: u64,
+    /// Whether the access is volatile or atomic, which PTX does not define on the stack.
+    pub is_strong: bool,
 }
 
 pub(crate) enum Action {
@@ -116,7 +118,11 @@ pub(crate) enum Action {
     Call(Call),
     /// A `.local` or `.param` declaration, which ends the life of any slot from this one on.
     Declare(Slot, Layout),
-    Barrier,
+    Barrier {
+        number: Operand,
+        /// Whether every thread must wait at this very instruction, and not just on its number.
+        is_aligned: bool,
+    },
     /// Threads take turns on one memory, so every order is already sequentially consistent.
     Fence,
     Return,

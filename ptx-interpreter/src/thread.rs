@@ -1,6 +1,6 @@
 //! One thread: its registers and call stack, and the effect of each instruction.
 
-use std::mem;
+use std::{mem, ptr};
 
 use crate::arithmetic::Kind;
 use crate::driver::Driver;
@@ -9,7 +9,7 @@ use crate::program::{
     Action, Address, CODE_BASE, CODE_STRIDE, Call, Function, Instruction, Operand, Position,
     Register, Slot,
 };
-use crate::{Error, Fault, Shape};
+use crate::{Error, Fault, Shape, Space};
 
 const DEEPEST_CALL: usize = 4096;
 const JUNK_REGISTER: u64 = u64::from_le_bytes([JUNK; 8]);
@@ -25,7 +25,7 @@ pub(crate) struct Context<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum State {
     Running,
-    Waiting,
+    Waiting { barrier: u32, is_aligned: bool },
     Exited,
 }
 
@@ -88,7 +88,20 @@ impl<'a> Thread<'a> {
         })
     }
 
-    pub(crate) fn last_instruction(&self) -> &'a Instruction {
+    /// Whether two waiting threads release each other. If either barrier is aligned, they must
+    /// have come to one instruction through the same calls.
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        let is_aligned = matches!(self.state, State::Waiting { is_aligned: true, .. });
+        self.state == other.state && (!is_aligned || self.place().eq(other.place()))
+    }
+
+    /// Where the thread is in each function of its call stack.
+    fn place(&self) -> impl Iterator<Item = (*const Function, usize)> {
+        let frames = self.callers.iter().chain([&self.frame]);
+        frames.map(|frame| (ptr::from_ref(frame.function), frame.next))
+    }
+
+    fn last_instruction(&self) -> &'a Instruction {
         &self.frame.function.body[self.frame.next.saturating_sub(1)]
     }
 
@@ -131,7 +144,7 @@ impl<'a> Thread<'a> {
                 }
             }
             Action::Load { ty, address, destinations } => {
-                let (space, address) = (address.space, self.address(address));
+                let (space, address) = (address.space, self.address(address)?);
                 let size = ty.size() * destinations.len();
                 let memory = &mut *context.memory;
                 let bytes = memory.access(&mut self.stack, space, address, size, Access::Load)?;
@@ -170,7 +183,9 @@ impl<'a> Thread<'a> {
                 self.stack.truncate(self.frame.first_slot + slot);
                 self.stack.push(*layout);
             }
-            Action::Barrier => self.state = State::Waiting,
+            &Action::Barrier { number, is_aligned } => {
+                self.state = State::Waiting { barrier: self.value(number) as u32, is_aligned };
+            }
             Action::Fence => {}
             Action::Return => self.leave()?,
             Action::Exit => self.state = State::Exited,
@@ -282,8 +297,13 @@ impl<'a> Thread<'a> {
         values
     }
 
-    fn address(&self, address: &Address) -> u64 {
-        self.value(address.base).wrapping_add(address.offset)
+    fn address(&self, address: &Address) -> Result<u64, Fault> {
+        let value = self.value(address.base).wrapping_add(address.offset);
+        let generic = value.wrapping_add(address.space.generic_offset());
+        if address.is_strong && Space::Local.contains(generic) {
+            return Err(Fault::AtomicSpace(value));
+        }
+        Ok(value)
     }
 
     fn access<'b>(
@@ -293,7 +313,7 @@ impl<'a> Thread<'a> {
         size: usize,
         access: Access,
     ) -> Result<&'b mut [u8], Fault> {
-        let (space, address) = (address.space, self.address(address));
+        let (space, address) = (address.space, self.address(address)?);
         memory.access(&mut self.stack, space, address, size, access)
     }
 }

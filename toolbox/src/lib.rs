@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 pub use cuda::assemble;
 pub use kernel_crate::{KernelCrate, Profile, WORKLOADS, Workload};
 pub use package::{Package, clang, libllvm23, tools_dir};
-pub use setting::Setting;
+pub use setting::{Passes, Setting};
 pub use toolchain::Toolchain;
 
 /// The target that the linker serves.

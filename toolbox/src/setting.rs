@@ -13,15 +13,52 @@ pub struct Setting {
     pub toolchain: Toolchain,
     /// Whether libLLVM 23 takes the place of the toolchain's own.
     llvm23: bool,
+    pub passes: Passes,
+}
+
+/// Whether rustc runs LLVM's passes before the linker does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passes {
+    RustcAndLinker,
+    /// The documented set-up.
+    LinkerOnly,
+}
+
+impl Passes {
+    pub const ALL: [Self; 2] = [Self::RustcAndLinker, Self::LinkerOnly];
+
+    pub fn rustc_flags(self) -> &'static [&'static str] {
+        match self {
+            Self::RustcAndLinker => &[],
+            Self::LinkerOnly => &["-Cno-prepopulate-passes"],
+        }
+    }
+
+    /// For the names of tests and of folders.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::RustcAndLinker => "rustc_passes",
+            Self::LinkerOnly => "no_passes",
+        }
+    }
 }
 
 impl Setting {
-    pub const ALL: [Self; 4] = [
-        Self { name: "rust195", toolchain: Toolchain::Rust195, llvm23: false },
-        Self { name: "rust193", toolchain: Toolchain::Rust193, llvm23: false },
-        Self { name: "rust190", toolchain: Toolchain::Rust190, llvm23: false },
-        Self { name: "llvm23", toolchain: Toolchain::Rust195, llvm23: true },
+    pub const ALL: [Self; 5] = [
+        Self::of("rust195", Toolchain::Rust195),
+        Self::of("rust193", Toolchain::Rust193),
+        Self::of("rust190", Toolchain::Rust190),
+        Self { llvm23: true, ..Self::of("llvm23", Toolchain::Rust195) },
+        Self { passes: Passes::LinkerOnly, ..Self::of("no_passes", Toolchain::Rust195) },
     ];
+
+    const fn of(name: &'static str, toolchain: Toolchain) -> Self {
+        Self { name, toolchain, llvm23: false, passes: Passes::RustcAndLinker }
+    }
+
+    pub fn rustc_flags(self) -> &'static [&'static str] {
+        self.passes.rustc_flags()
+    }
 
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|setting| setting.name == name);

@@ -14,7 +14,7 @@ impl Parser<'_> {
     pub(super) fn instruction(&mut self, text: &str) -> Parsed<Action> {
         let mut opcode = Opcode::new(text);
         if let "ld" | "st" | "atom" | "fence" | "membar" = opcode.name {
-            opcode.skip(ORDERINGS);
+            opcode.is_strong = opcode.skip(ORDERINGS);
             opcode.skip(SCOPES);
         }
         if let "bra" | "brx" | "call" = opcode.name {
@@ -29,11 +29,7 @@ impl Parser<'_> {
             "bra" => Action::Branch(self.label()?),
             "brx" if opcode.flag("idx") => self.branch_table()?,
             "call" => Action::Call(self.call()?),
-            "bar" | "barrier" if opcode.flag("sync") => {
-                opcode.flag("aligned");
-                self.tokens.expect("0")?;
-                Action::Barrier
-            }
+            "bar" | "barrier" if opcode.flag("sync") => self.barrier(&mut opcode)?,
             "fence" | "membar" => Action::Fence,
             "ret" => Action::Return,
             "exit" => Action::Exit,
@@ -42,6 +38,12 @@ impl Parser<'_> {
         };
         opcode.finish()?;
         Ok(action)
+    }
+
+    fn barrier(&mut self, opcode: &mut Opcode) -> Parsed<Action> {
+        opcode.flag("cta");
+        let is_aligned = opcode.flag("aligned") || opcode.name == "bar" || self.is_lockstep;
+        Ok(Action::Barrier { number: self.operand()?, is_aligned })
     }
 
     fn compute(&mut self, opcode: &mut Opcode) -> Parsed<Action> {
@@ -164,7 +166,8 @@ impl Parser<'_> {
             Some(Symbol::Slot(_)) if space == Space::Generic => Space::Local,
             _ => space,
         };
-        let address = Address { space, base: self.operand()?, offset: self.tokens.offset()? };
+        let (base, offset) = (self.operand()?, self.tokens.offset()?);
+        let address = Address { space, base, offset, is_strong: opcode.is_strong };
         self.tokens.expect("]")?;
         Ok(address)
     }

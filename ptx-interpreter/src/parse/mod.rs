@@ -48,6 +48,8 @@ struct Parser<'a> {
     scopes: Vec<HashMap<&'a str, Symbol>>,
     /// The function that is being read.
     body: Body<'a>,
+    /// Whether the target is older than sm_70, where every barrier is aligned, however it is spelt.
+    is_lockstep: bool,
 }
 
 pub(crate) fn module(text: &str) -> Result<Module, Error> {
@@ -56,6 +58,7 @@ pub(crate) fn module(text: &str) -> Result<Module, Error> {
         module: Module::default(),
         scopes: vec![HashMap::new()],
         body: Body::default(),
+        is_lockstep: false,
     };
     parser.module.memory.shared.push(launch_sized_layout(0));
     while !parser.tokens.peek().is_empty() {
@@ -74,7 +77,12 @@ impl<'a> Parser<'a> {
             Linkage::Internal
         };
         match self.tokens.take()? {
-            ".version" | ".target" | ".file" => self.tokens.skip_line(),
+            ".version" | ".file" => self.tokens.skip_line(),
+            ".target" => {
+                let number = self.tokens.take()?.trim_matches(|c: char| !c.is_ascii_digit());
+                self.is_lockstep = number.parse().is_ok_and(|number: u32| number < 70);
+                self.tokens.skip_line();
+            }
             ".address_size" => self.tokens.expect("64")?,
             ".section" => self.tokens.skip_through("}")?,
             ".entry" => self.function(true)?,

@@ -21,6 +21,8 @@ const PLAIN: Mode =
 pub(super) struct Opcode<'a> {
     text: &'a str,
     pub name: &'a str,
+    /// Whether it has `.volatile` or a memory ordering.
+    pub is_strong: bool,
     /// The modifiers that have not been taken yet.
     modifiers: Vec<&'a str>,
 }
@@ -28,7 +30,8 @@ pub(super) struct Opcode<'a> {
 impl<'a> Opcode<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         let mut parts = text.split('.');
-        Self { text, name: parts.next().unwrap_or(text), modifiers: parts.collect() }
+        let name = parts.next().unwrap_or(text);
+        Self { text, name, is_strong: false, modifiers: parts.collect() }
     }
 
     /// Takes the first modifier that has a meaning.
@@ -47,8 +50,9 @@ impl<'a> Opcode<'a> {
         self.choose(&[(name, ())]).is_some()
     }
 
-    pub(super) fn skip(&mut self, names: &[&str]) {
-        self.take(|modifier| names.contains(&modifier).then_some(()));
+    /// Takes one of these modifiers, and says whether there was one.
+    pub(super) fn skip(&mut self, names: &[&str]) -> bool {
+        self.take(|modifier| names.contains(&modifier).then_some(())).is_some()
     }
 
     pub(super) fn finish(self) -> Parsed<()> {

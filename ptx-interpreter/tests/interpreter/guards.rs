@@ -100,9 +100,17 @@ fn constants_and_kernel_parameters_are_read_only() {
 }
 
 #[test]
-fn the_stack_has_no_atomics() {
-    let body = ".local .b32 depot; cvta.local.u64 %rd0, depot; atom.add.u32 %r0, [%rd0], 1;";
-    assert!(matches!(fault("", body), Fault::AtomicSpace(_)));
+fn the_stack_has_no_atomic_or_volatile_accesses() {
+    for access in [
+        "atom.add.u32 %r0, [%rd0], 1",
+        "ld.relaxed.sys.u32 %r0, [%rd0]",
+        "ld.volatile.u32 %r0, [%rd0]",
+        "st.release.sys.u32 [%rd0], 1",
+        "st.volatile.local.u32 [depot], 1",
+    ] {
+        let body = format!(".local .b32 depot; cvta.local.u64 %rd0, depot; {access};");
+        assert!(matches!(fault("", &body), Fault::AtomicSpace(_)), "{access}");
+    }
 }
 
 #[test]
@@ -134,10 +142,30 @@ fn control_flow_is_bounded() {
     assert_eq!(fault("", table), Fault::JumpTable(1));
 }
 
+/// Thread 0 executes `first`, and the others `second`.
+fn apart(first: &str, second: &str) -> String {
+    format!("mov.u32 %r0, %tid.x; setp.eq.u32 %p0, %r0, 0; @%p0 {first}; @!%p0 {second};")
+}
+
 #[test]
-fn a_block_meets_at_one_barrier() {
-    let body = "mov.u32 %r0, %tid.x; setp.eq.u32 %p0, %r0, 0; @%p0 bar.sync 0; @!%p0 bar.sync 0;";
-    assert_eq!(fault("", body), Fault::DivergentBarrier);
+fn a_block_meets_at_one_aligned_barrier() {
+    for (first, second) in [
+        ("bar.sync 0", "bar.sync 0"),
+        ("barrier.sync.aligned 0", "barrier.cta.sync.aligned 0"),
+        ("barrier.sync 0", "bar.sync 0"),
+    ] {
+        assert_eq!(fault("", &apart(first, second)), Fault::DivergentBarrier);
+    }
+    let calls = apart("call meet, ()", "call meet, ()");
+    assert_eq!(fault(".func meet() { bar.sync 0; }", &calls), Fault::DivergentBarrier);
+}
+
+#[test]
+fn unaligned_barriers_match_by_number_from_sm_70() {
+    let same = apart("barrier.sync 1", "barrier.cta.sync 1") + "mov.u64 %result, 5;";
+    assert_eq!(run(".target sm_70\n", &same, 4), Ok(5));
+    assert_eq!(fault(".target sm_62\n", &same), Fault::DivergentBarrier);
+    assert_eq!(fault("", &apart("barrier.sync 0", "barrier.sync 1")), Fault::DivergentBarrier);
 }
 
 #[test]
