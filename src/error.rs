@@ -1,7 +1,7 @@
 //! Every way in which a link fails. A message says what is wrong, where, and what to do.
 
 use std::fmt;
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -66,14 +66,14 @@ pub enum Error {
     )]
     UnknownFeature(String),
     #[error(
-        "the feature +{feature} contradicts the architecture {arch}\n  help: pass -Ctarget-cpu={feature}, or drop the feature"
+        "the feature +{feature} contradicts the architecture {arch}\n  help: pass --arch={feature}, or drop the feature"
     )]
     Contradiction { feature: String, arch: String },
     #[error(
-        "{what} needs PTX {needed}, but {asked} was asked for{users}\n  help: pass -Ctarget-feature=+{feature}, or ask for no version"
+        "{what} needs PTX {needed}, but {asked} was asked for{users}\n  help: pass --max-ptx={needed}, or leave that option out"
     )]
-    PtxTooOld { what: String, needed: String, asked: String, feature: String, users: Uses },
-    #[error("{what} is not available on {arch}{users}\n  help: pass -Ctarget-cpu={remedy}")]
+    PtxTooOld { what: String, needed: String, asked: String, users: Uses },
+    #[error("{what} is not available on {arch}{users}\n  help: pass --arch={remedy}")]
     ArchLacks { what: String, arch: String, remedy: String, users: Uses },
 
     // The program.
@@ -134,6 +134,11 @@ impl Error {
     }
 }
 
+/// Unlike `eprintln!`, this does not panic when stderr is full or closed.
+pub(crate) fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "warning: {message}");
+}
+
 /// What is wrong with a file or an archive member.
 #[derive(Debug, thiserror::Error)]
 pub enum InputFault {
@@ -149,6 +154,10 @@ pub enum InputFault {
     Thin,
     #[error("it is truncated or damaged: {0}\n  help: rebuild it")]
     Damaged(String),
+    #[error(
+        "it holds IR that LLVM rejects: {0}\n  help: if rebuilding it does not help, the compiler that wrote it is at fault: avoid the construct, or try another version"
+    )]
+    Rejected(String),
     #[error("it is not LLVM bitcode, LLVM IR or an archive")]
     Unrecognised,
     #[error("it is not valid LLVM IR: {0}")]

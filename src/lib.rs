@@ -2,6 +2,7 @@
 //!
 //! This library serves the binary and its tests. The stable interface is the command line.
 
+mod analysis;
 mod check;
 mod cli;
 mod codegen;
@@ -38,22 +39,27 @@ use error::Result;
 use input::Inputs;
 use llvm::{Backend, Context};
 use lower::Lowering;
+use options::Level;
 use output::{Linked, Reports};
 use target::Arch;
 
 /// Links the inputs, and writes every output or none.
-pub fn link(options: &Options, workers: &Workers) -> Result<()> {
-    let inputs = Inputs::open(options)?;
-    output::check_destinations(options)?;
-    let backend = Backend::load(options.libllvm.as_deref(), &optimize::llvm_options(options))
+pub fn link(mut options: Options, workers: &Workers) -> Result<()> {
+    let inputs = Inputs::open(&options)?;
+    output::check_destinations(&options)?;
+    let backend = Backend::load(options.libllvm.as_deref(), &optimize::LLVM_OPTIONS)
         .map_err(Error::NoLlvm)?;
+    if options.level_is_in_doubt && input::is_optimised(inputs, &Context::new(backend))? {
+        options.level = Level::Speed;
+    }
 
-    let link_each = |arch| link_for(arch, inputs, options, backend, workers);
+    let link_each = |arch| link_for(arch, inputs, &options, backend, workers);
     let modules = match &options.architectures[..] {
         [] => vec![link_each(None)?],
         all => all.iter().copied().map(Some).map(link_each).collect::<Result<_>>()?,
     };
-    output::write(&modules, options, workers)
+    let fallback = output::fallback_arch(&modules, &options).map(|arch| link_each(Some(arch)));
+    output::write(&modules, fallback, &options, workers)
 }
 
 /// The phases, for one architecture. With none given, the kernels' bitcode names it.
@@ -75,11 +81,13 @@ fn link_for(
     let reports = Reports::prepare(&program, options);
 
     optimize::whole_program(&mut program, request.lowest, options);
+    lowering.after_inlining(&mut program);
     let target = check::after_optimising(&program, undefined, &request)?;
 
     let compiler = codegen::Compiler { backend, target, lowering, debug_info: program.debug_info };
     let ir = options.wants_ir().then(|| compiler.final_ir(&program)).transpose()?;
     let ptx = compiler.compile(&program, workers)?;
+    check::after_emitting(&ptx, &program, target.arch)?;
     Ok(Linked {
         arch: target.arch,
         debug_info: program.debug_info,

@@ -16,7 +16,8 @@ fn main() -> ExitCode {
         Command::Print(text) => rust_ptx_linker::print(&text),
         Command::Version { libllvm } => rust_ptx_linker::print_version(libllvm.as_deref()),
         Command::Link(options) => {
-            rust_ptx_linker::link(&options, &Workers::new(options.threads, jobserver))
+            let workers = Workers::new(options.threads, jobserver);
+            rust_ptx_linker::link(*options, &workers)
         }
     };
     // The main thread's stack is too small for LLVM.

@@ -28,21 +28,17 @@ const FINISH: &str = "\
     div-rem-pairs,simplifycfg<switch-to-lookup;hoist-common-insts;sink-common-insts>";
 
 /// LLVM's own options, which hold for the whole process.
-pub(crate) fn llvm_options(options: &Options) -> Vec<&'static CStr> {
-    // Strength reduction takes most of the back end's time on long functions, and gains nothing
-    // that ptxas does not. LLVM 20 and 21 lack the switch, and with it 23 would log every pass.
-    let mut arguments = vec![c"-opt-disable=slsr", c"-opt-bisect-verbose=false"];
-    if options.floats.approximate {
-        arguments.extend([c"-nvptx-prec-divf32=0", c"-nvptx-prec-sqrtf32=0"]);
-    }
-    arguments
-}
+///
+/// Strength reduction takes most of the back end's time on long functions, and gains nothing that
+/// ptxas does not. LLVM 20 and 21 lack the switch, and with it 23 would log every pass.
+pub(crate) const LLVM_OPTIONS: [&CStr; 2] = [c"-opt-disable=slsr", c"-opt-bisect-verbose=false"];
 
 pub(crate) fn whole_program(program: &mut Program<'_>, target: Target, options: &Options) {
     let _activity = guard::activity("optimising the whole program");
     let module = &program.module;
     let size_attributes: &[_] = match options.level {
-        Level::None => return,
+        // With `-Cno-prepopulate-passes`, rustc has left even `#[inline(always)]` to us.
+        Level::None => return module.run("always-inline,globaldce"),
         Level::Speed => &[],
         Level::Size => &["optsize"],
         Level::LeastSize => &["optsize", "minsize"],

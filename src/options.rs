@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::target::Arch;
+use crate::target::{Arch, PtxVersion};
 
 /// One link.
 #[derive(Debug)]
@@ -19,8 +19,11 @@ pub struct Options {
     pub(crate) architectures: Vec<Arch>,
     /// Comma lists such as `+ptx80,+sm_80`.
     pub(crate) features: Vec<String>,
+    pub(crate) max_ptx: Option<PtxVersion>,
 
     pub(crate) level: Level,
+    /// Set if rustc called in its old dialect, which leaves the level out of some optimised builds.
+    pub(crate) level_is_in_doubt: bool,
     pub(crate) keep_debug_info: bool,
     pub(crate) floats: Floats,
     pub(crate) math: Math,

@@ -23,6 +23,8 @@ pub(crate) struct Program<'c> {
     /// The inputs' dead symbols whose names are close to an undefined one.
     pub(crate) near_misses: FxHashMap<String, String>,
     pub(crate) debug_info: DebugInfo,
+    /// The functions whose barriers the threads of a block may reach by different paths.
+    pub(crate) unaligned_barriers: FxHashSet<String>,
 }
 
 /// Why a symbol stays although nothing may refer to it.

@@ -69,6 +69,11 @@ pub(crate) fn crate_of(path: &str) -> Option<&str> {
     before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().filter(|name| !name.is_empty())
 }
 
+/// Whether a demangled path leads through `<Type as Trait>`.
+pub(crate) fn is_in_trait_impl(path: &str) -> bool {
+    path.starts_with('<') && path.contains(" as ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

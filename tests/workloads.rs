@@ -7,26 +7,28 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Trial};
 use toolbox::cuda::assemble_with;
-use toolbox::{KernelCrate, Profile, WORKLOADS};
+use toolbox::{KernelCrate, Passes, Profile, WORKLOADS};
 
 fn main() -> ExitCode {
-    let mut trials = vec![trial(KernelCrate::example(), Profile::Release, 1)];
+    // The example's own configuration has the documented flags.
+    let mut trials =
+        vec![trial(KernelCrate::example(), Profile::Release, Passes::RustcAndLinker, 1)];
     for workload in WORKLOADS {
-        for profile in Profile::ALL {
-            trials.push(trial(workload.kernel_crate(), profile, workload.kernels));
+        for (passes, profile) in Passes::with_each_profile() {
+            trials.push(trial(workload.kernel_crate(), profile, passes, workload.kernels));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn trial(krate: KernelCrate, profile: Profile, kernels: usize) -> Trial {
-    Trial::test(format!("{}/{profile}", krate.package), move || {
-        link(&krate, profile, kernels).map_err(|error| format!("{error:#}").into())
+fn trial(krate: KernelCrate, profile: Profile, passes: Passes, kernels: usize) -> Trial {
+    Trial::test(format!("{}/{profile}/{}", krate.package, passes.name()), move || {
+        link(&krate, profile, passes, kernels).map_err(|error| format!("{error:#}").into())
     })
 }
 
-fn link(krate: &KernelCrate, profile: Profile, kernels: usize) -> Result<()> {
-    let ptx = krate.build(profile, Path::new(env!("CARGO_BIN_EXE_rust-ptx-linker")))?;
+fn link(krate: &KernelCrate, profile: Profile, passes: Passes, kernels: usize) -> Result<()> {
+    let ptx = krate.build(profile, passes, Path::new(env!("CARGO_BIN_EXE_rust-ptx-linker")))?;
     let entries = fs::read_to_string(&ptx)?.matches(".entry ").count();
     ensure!(entries == kernels, "{entries} kernels of {kernels}");
     // ptxas is slow on unoptimised PTX, and takes most of a minute to optimise `fmt_alloc`.

@@ -4,13 +4,16 @@
 crate::forward::forward! {
     LLVMABIAlignmentOfType LLVMABISizeOfType LLVMAddAttributeAtIndex LLVMAddCallSiteAttribute
     LLVMAddCase LLVMAddFunction LLVMAddGlobalInAddressSpace LLVMAddNamedMetadataOperand
-    LLVMAppendBasicBlockInContext LLVMBuildAlloca LLVMBuildCall2 LLVMBuildCondBr
-    LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFPToSI LLVMBuildFenceSyncScope LLVMBuildGEP2
-    LLVMBuildInsertElement LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildLoad2
+    LLVMAppendBasicBlockInContext LLVMAppendExistingBasicBlock LLVMArrayType2 LLVMBasicBlockAsValue
+    LLVMBuildAlloca LLVMBuildAnd LLVMBuildBitCast LLVMBuildBr LLVMBuildCall2 LLVMBuildCondBr
+    LLVMBuildExtractElement LLVMBuildFPCast LLVMBuildFPToSI LLVMBuildFenceSyncScope LLVMBuildFreeze
+    LLVMBuildGEP2 LLVMBuildGEPWithNoWrapFlags LLVMBuildICmp LLVMBuildInsertElement
+    LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildLShr LLVMBuildLoad2 LLVMBuildMemMove LLVMBuildOr
     LLVMBuildPointerCast LLVMBuildPtrToInt LLVMBuildRet LLVMBuildRetVoid LLVMBuildStore
-    LLVMBuildSwitch LLVMBuildUnreachable LLVMCanValueUseFastMathFlags LLVMCloneModule
-    LLVMConstArray2 LLVMConstInt LLVMConstIntGetZExtValue LLVMConstIntToPtr LLVMConstNull
-    LLVMConstPointerCast LLVMContextCreate LLVMContextDispose LLVMContextSetDiagnosticHandler
+    LLVMBuildSwitch LLVMBuildUnreachable LLVMBuildXor LLVMCanValueUseFastMathFlags LLVMCloneModule
+    LLVMConstArray2 LLVMConstBitCast LLVMConstInt LLVMConstIntGetZExtValue LLVMConstIntToPtr
+    LLVMConstNull LLVMConstPointerCast LLVMConstStructInContext LLVMConstTruncOrBitCast
+    LLVMContextCreate LLVMContextDispose LLVMContextSetDiagnosticHandler
     LLVMCopyStringRepOfTargetData LLVMCountParamTypes LLVMCountStructElementTypes
     LLVMCreateBuilderInContext LLVMCreateEnumAttribute LLVMCreateFunctionPassManagerForModule
     LLVMCreateMemoryBufferWithMemoryRange LLVMCreateMemoryBufferWithMemoryRangeCopy
@@ -19,51 +22,57 @@ crate::forward::forward! {
     LLVMDILocationGetScope LLVMDeleteFunction LLVMDeleteGlobal LLVMDisposeBuilder
     LLVMDisposeErrorMessage LLVMDisposeExecutionEngine LLVMDisposeMemoryBuffer LLVMDisposeMessage
     LLVMDisposeModule LLVMDisposePassBuilderOptions LLVMDisposePassManager LLVMDisposeTargetData
-    LLVMDisposeTargetMachine LLVMDisposeValueMetadataEntries LLVMFloatTypeInContext
-    LLVMFunctionType LLVMGetAlignment LLVMGetAsString LLVMGetAtomicSyncScopeID
-    LLVMGetAttributeCountAtIndex LLVMGetAttributesAtIndex LLVMGetBasicBlockParent
-    LLVMGetBitcodeModuleInContext2 LLVMGetBufferSize LLVMGetBufferStart
-    LLVMGetCallSiteAttributeCount LLVMGetCallSiteAttributes LLVMGetCallSiteEnumAttribute
-    LLVMGetCallSiteStringAttribute LLVMGetCalledFunctionType LLVMGetCalledValue
-    LLVMGetCmpXchgFailureOrdering LLVMGetCmpXchgSuccessOrdering LLVMGetConstOpcode
-    LLVMGetDataLayoutStr LLVMGetDebugLocFilename LLVMGetDebugLocLine LLVMGetDiagInfoDescription
-    LLVMGetDiagInfoSeverity LLVMGetElementType LLVMGetEnumAttributeAtIndex
-    LLVMGetEnumAttributeKindForName LLVMGetEnumAttributeValue LLVMGetErrorMessage
-    LLVMGetFastMathFlags LLVMGetFirstBasicBlock LLVMGetFirstFunction LLVMGetFirstGlobal
-    LLVMGetFirstGlobalAlias LLVMGetFirstInstruction LLVMGetFirstParam LLVMGetFirstUse
-    LLVMGetFunctionCallConv LLVMGetInlineAsm LLVMGetInlineAsmAsmString
-    LLVMGetInlineAsmConstraintString LLVMGetInlineAsmFunctionType LLVMGetInlineAsmHasSideEffects
-    LLVMGetInsertBlock LLVMGetInstructionOpcode LLVMGetInstructionParent LLVMGetIntTypeWidth
-    LLVMGetIntrinsicID LLVMGetLinkage LLVMGetMetadataKind LLVMGetModuleDataLayout
-    LLVMGetModuleInlineAsm LLVMGetNamedFunctionWithLength LLVMGetNamedGlobalAlias
-    LLVMGetNamedGlobalWithLength LLVMGetNamedMetadataNumOperands LLVMGetNamedMetadataOperands
-    LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal LLVMGetNextGlobalAlias
-    LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse LLVMGetNumArgOperands LLVMGetNumOperands
-    LLVMGetOperand LLVMGetOrdering LLVMGetParamParent LLVMGetParamTypes LLVMGetPointerAddressSpace
-    LLVMGetReturnType LLVMGetSection LLVMGetStringAttributeAtIndex LLVMGetStringAttributeValue
-    LLVMGetStructElementTypes LLVMGetSubprogram LLVMGetTarget LLVMGetTargetFromTriple
+    LLVMDisposeTargetMachine LLVMDisposeValueMetadataEntries LLVMFloatTypeInContext LLVMFunctionType
+    LLVMGEPGetNoWrapFlags LLVMGetAggregateElement LLVMGetAlignment LLVMGetAsString
+    LLVMGetAtomicSyncScopeID LLVMGetAttributeCountAtIndex LLVMGetAttributesAtIndex
+    LLVMGetBasicBlockParent LLVMGetBasicBlockTerminator LLVMGetBitcodeModuleInContext2
+    LLVMGetBufferSize LLVMGetBufferStart LLVMGetCallSiteAttributeCount LLVMGetCallSiteAttributes
+    LLVMGetCallSiteEnumAttribute LLVMGetCallSiteStringAttribute LLVMGetCalledFunctionType
+    LLVMGetCalledValue LLVMGetCmpXchgFailureOrdering LLVMGetCmpXchgSuccessOrdering
+    LLVMGetConstOpcode LLVMGetDataLayoutStr LLVMGetDebugLocFilename LLVMGetDebugLocLine
+    LLVMGetDiagInfoDescription LLVMGetDiagInfoSeverity LLVMGetElementType
+    LLVMGetEnumAttributeAtIndex LLVMGetEnumAttributeKindForName LLVMGetEnumAttributeValue
+    LLVMGetErrorMessage LLVMGetFastMathFlags LLVMGetFirstBasicBlock LLVMGetFirstFunction
+    LLVMGetFirstGlobal LLVMGetFirstGlobalAlias LLVMGetFirstInstruction LLVMGetFirstParam
+    LLVMGetFirstUse LLVMGetFunctionCallConv LLVMGetGEPSourceElementType LLVMGetICmpPredicate
+    LLVMGetInlineAsm LLVMGetInlineAsmAsmString LLVMGetInlineAsmConstraintString
+    LLVMGetInlineAsmFunctionType LLVMGetInlineAsmHasSideEffects LLVMGetInsertBlock
+    LLVMGetInstructionOpcode LLVMGetInstructionParent LLVMGetIntTypeWidth LLVMGetIntrinsicID
+    LLVMGetLinkage LLVMGetMDKindIDInContext LLVMGetMetadata LLVMGetMetadataKind
+    LLVMGetModuleDataLayout LLVMGetModuleInlineAsm LLVMGetNamedFunctionWithLength
+    LLVMGetNamedGlobalAlias LLVMGetNamedGlobalWithLength LLVMGetNamedMetadataNumOperands
+    LLVMGetNamedMetadataOperands LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal
+    LLVMGetNextGlobalAlias LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse
+    LLVMGetNumArgOperands LLVMGetNumOperands LLVMGetNumSuccessors LLVMGetOperand LLVMGetOrdering
+    LLVMGetParamParent LLVMGetParamTypes LLVMGetPointerAddressSpace LLVMGetReturnType LLVMGetSection
+    LLVMGetStringAttributeAtIndex LLVMGetStringAttributeValue LLVMGetStructElementTypes
+    LLVMGetSubprogram LLVMGetSuccessor LLVMGetTarget LLVMGetTargetFromTriple
     LLVMGetTypeAttributeValue LLVMGetTypeKind LLVMGetUndef LLVMGetUser LLVMGetValueContext
-    LLVMGetValueName2 LLVMGetVectorSize LLVMGlobalCopyAllMetadata LLVMGlobalGetValueType
-    LLVMGlobalSetMetadata LLVMInitializeNVPTXAsmPrinter LLVMInitializeNVPTXTarget
-    LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTargetMC LLVMInsertIntoBuilder
-    LLVMInstallFatalErrorHandler LLVMInstructionClone LLVMInstructionEraseFromParent
-    LLVMInstructionGetDebugLoc LLVMInstructionSetDebugLoc LLVMIntTypeInContext
-    LLVMIsAAddrSpaceCastInst LLVMIsAArgument LLVMIsACallInst LLVMIsAConstant LLVMIsAConstantArray
-    LLVMIsAConstantDataArray LLVMIsAConstantExpr LLVMIsAConstantInt LLVMIsAConstantStruct
-    LLVMIsAConstantVector LLVMIsAFunction LLVMIsAGetElementPtrInst LLVMIsAGlobalAlias
-    LLVMIsAGlobalObject LLVMIsAGlobalValue LLVMIsAGlobalVariable LLVMIsAInlineAsm
-    LLVMIsAInstruction LLVMIsAMDNode LLVMIsAMDString LLVMIsAUndefValue LLVMIsAUser
-    LLVMIsAtomicSingleThread LLVMIsConstantString LLVMIsDeclaration LLVMIsThreadLocal
-    LLVMLinkModules2 LLVMMDNodeInContext2 LLVMMDStringInContext2 LLVMMetadataAsValue
-    LLVMModuleCreateWithNameInContext LLVMOffsetOfElement LLVMParseCommandLineOptions
-    LLVMParseIRInContext LLVMPointerTypeInContext LLVMPositionBuilderAtEnd
-    LLVMPositionBuilderBefore LLVMPrintModuleToString LLVMPrintTypeToString
-    LLVMRemoveCallSiteStringAttribute LLVMRemoveStringAttributeAtIndex LLVMReplaceAllUsesWith
+    LLVMGetValueName2 LLVMGetVectorSize LLVMGetVolatile LLVMGlobalCopyAllMetadata
+    LLVMGlobalGetValueType LLVMGlobalSetMetadata LLVMInitializeNVPTXAsmPrinter
+    LLVMInitializeNVPTXTarget LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTargetMC
+    LLVMInsertBasicBlockInContext LLVMInsertIntoBuilder LLVMInstallFatalErrorHandler
+    LLVMInstructionClone LLVMInstructionEraseFromParent LLVMInstructionGetDebugLoc
+    LLVMInstructionRemoveFromParent LLVMInstructionSetDebugLoc LLVMIntTypeInContext
+    LLVMIntrinsicGetType LLVMIntrinsicIsOverloaded LLVMIsAAddrSpaceCastInst LLVMIsAArgument
+    LLVMIsACallInst LLVMIsAConstant LLVMIsAConstantArray LLVMIsAConstantDataArray
+    LLVMIsAConstantExpr LLVMIsAConstantInt LLVMIsAConstantStruct LLVMIsAConstantVector
+    LLVMIsAFunction LLVMIsAGetElementPtrInst LLVMIsAGlobalAlias LLVMIsAGlobalObject
+    LLVMIsAGlobalValue LLVMIsAGlobalVariable LLVMIsAInlineAsm LLVMIsAInstruction LLVMIsAMDNode
+    LLVMIsAMDString LLVMIsAUndefValue LLVMIsAUser LLVMIsAtomicSingleThread LLVMIsConstantString
+    LLVMIsDeclaration LLVMIsGlobalConstant LLVMIsThreadLocal LLVMLinkModules2 LLVMMDNodeInContext2
+    LLVMMDStringInContext2 LLVMMetadataAsValue LLVMModuleCreateWithNameInContext LLVMOffsetOfElement
+    LLVMParseCommandLineOptions LLVMParseIRInContext LLVMPointerTypeInContext
+    LLVMPositionBuilderAtEnd LLVMPositionBuilderBefore LLVMPrintModuleToString LLVMPrintTypeToString
+    LLVMRemoveBasicBlockFromParent LLVMRemoveCallSiteEnumAttribute LLVMRemoveCallSiteStringAttribute
+    LLVMRemoveEnumAttributeAtIndex LLVMRemoveStringAttributeAtIndex LLVMReplaceAllUsesWith
     LLVMReplaceMDNodeOperandWith LLVMRunFunctionPassManager LLVMRunPasses LLVMRunPassesOnFunction
-    LLVMSetAlignment LLVMSetCmpXchgFailureOrdering LLVMSetCmpXchgSuccessOrdering LLVMSetComdat
-    LLVMSetDataLayout LLVMSetFastMathFlags LLVMSetFunctionCallConv LLVMSetInitializer
-    LLVMSetInstructionCallConv LLVMSetLinkage LLVMSetModuleInlineAsm2 LLVMSetOperand
-    LLVMSetOrdering LLVMSetTarget LLVMSetValueName2 LLVMSetVisibility LLVMStripModuleDebugInfo
+    LLVMSetAlignment LLVMSetAtomicSingleThread LLVMSetCmpXchgFailureOrdering
+    LLVMSetCmpXchgSuccessOrdering LLVMSetComdat LLVMSetDataLayout LLVMSetExternallyInitialized
+    LLVMSetFastMathFlags LLVMSetFunctionCallConv LLVMSetGlobalConstant LLVMSetInitializer
+    LLVMSetInstructionCallConv LLVMSetLinkage LLVMSetMetadata LLVMSetModuleInlineAsm2 LLVMSetNSW
+    LLVMSetOperand LLVMSetOrdering LLVMSetSubprogram LLVMSetSuccessor LLVMSetTarget
+    LLVMSetValueName2 LLVMSetVisibility LLVMSizeOfTypeInBits LLVMStripModuleDebugInfo
     LLVMTargetMachineEmitToMemoryBuffer LLVMTypeIsSized LLVMTypeOf LLVMValueAsMetadata
     LLVMValueMetadataEntriesGetKind LLVMValueMetadataEntriesGetMetadata LLVMVerifyModule
     LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer

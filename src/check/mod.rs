@@ -1,5 +1,8 @@
 //! Refuses at link time what ptxas or the driver would refuse at load time.
 
+mod assembly_version;
+mod emitted;
+mod kernels;
 mod limits;
 mod probe;
 mod statics;
@@ -12,7 +15,8 @@ use crate::input::Inputs;
 use crate::llvm::guard;
 use crate::options::Options;
 use crate::program::Program;
-use crate::target::{Request, Target};
+use crate::ptx::Ptx;
+use crate::target::{Arch, Request, Target};
 
 pub(crate) use symbols::Undefined;
 
@@ -26,6 +30,7 @@ pub(crate) fn before_optimising(
     let _activity = guard::activity("checking the program");
     let locator = program.locator();
     let mut errors = symbols::unspellable(program, options);
+    errors.extend(kernels::returning_values(program));
     errors.extend(statics::meaningless(program, &locator));
     errors.extend(statics::constant_stores(program, &locator));
     let undefined = Undefined::find(program, &locator, inputs, options);
@@ -52,5 +57,12 @@ pub(crate) fn after_optimising(
     Error::all(errors)?;
 
     let target = version::for_module(program, &locator, request)?;
-    probe::for_operations(program, &locator, request, target)
+    let target = probe::for_operations(program, &locator, request, target)?;
+    Ok(assembly_version::raise(program, request, target))
+}
+
+/// Checks the finished module.
+pub(crate) fn after_emitting(ptx: &Ptx, program: &Program<'_>, arch: Arch) -> Result<()> {
+    let _activity = guard::activity("checking the PTX");
+    Error::all(emitted::faults(ptx, program, arch))
 }

@@ -134,7 +134,7 @@ impl Probe {
                 Some(callee) => builder
                     .call(module.declare(&callee.name(), callee.value_type()), &operands)
                     .value(),
-                None => builder.copy(sample, &operands),
+                None => *builder.copy(sample, &operands),
             };
             builder.ret(result);
         }

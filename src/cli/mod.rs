@@ -12,7 +12,7 @@ use clap::{ArgAction, Parser, ValueEnum};
 use crate::error::{Error, Result};
 use crate::llvm::TRIPLE;
 use crate::options::{AllowUndefined, Floats, Kind, Level, Math, Options, Panic};
-use crate::target::Arch;
+use crate::target::{Arch, PtxVersion};
 
 /// What a command line asks for.
 #[derive(Debug)]
@@ -85,9 +85,12 @@ struct Arguments {
     #[arg(short, long, value_name = "CPU", value_delimiter = ',', action = ArgAction::Set)]
     #[arg(help_heading = "Target")]
     arch: Vec<String>,
-    /// Such as +ptx80, for that PTX version
+    /// Such as +ptx80, for at least that PTX version
     #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Target")]
     target_feature: Vec<String>,
+    /// Such as 7.4, the newest PTX that an old driver takes
+    #[arg(long, value_name = "X.Y", help_heading = "Target")]
+    max_ptx: Option<PtxVersion>,
 
     /// Keep this symbol, and show it to the host
     #[arg(long, value_name = "NAME", help_heading = "Symbols")]
@@ -162,6 +165,7 @@ impl Arguments {
     fn into_options(self, response_files: Vec<PathBuf>) -> Result<Options> {
         let architectures = self.architectures()?;
         let (level, libllvm) = (self.level(), self.libllvm());
+        let level_is_in_doubt = self.fallback_arch.is_some() && self.level.is_none() && !self.lto;
         let inputs = [self.bitcode, self.inputs, self.rlib].concat();
         if inputs.is_empty() {
             return Err(Error::Usage("no input files\n  help: try --help".into()));
@@ -187,7 +191,9 @@ impl Arguments {
             },
             architectures,
             features: self.target_feature,
+            max_ptx: self.max_ptx,
             level,
+            level_is_in_doubt,
             keep_debug_info: self.debug && !self.strip_debug,
             floats: Floats {
                 contract: self.fmad || self.fast_math,

@@ -12,8 +12,8 @@ use crate::lower::{self, Lowering};
 use crate::optimize;
 use crate::options::Level;
 use crate::program::{DebugInfo, Program};
-use crate::ptx::{self, Piece, Ptx};
-use crate::target::Target;
+use crate::ptx::{self, Piece, Ptx, Respelling};
+use crate::target::{Arch, Target};
 use crate::workers::Workers;
 
 pub(crate) struct Compiler<'a> {
@@ -78,6 +78,8 @@ impl Compiler<'_> {
         let _activity = guard::activity(format!("optimising {description}"));
         optimize::functions(module, machine, self.target.arch, self.lowering.options.level);
         self.lowering.after_optimising(module)?;
+        optimize::for_back_end(module, machine, self.lowering.options.level, self.debug_info);
+        self.lowering.before_emitting(module);
         module.run("elim-avail-extern,globaldce");
         Ok(())
     }
@@ -104,14 +106,25 @@ impl Compiler<'_> {
                 is_taken,
             ));
         }
-        optimize::for_back_end(module, &machine, self.lowering.options.level, self.debug_info);
         lower::break_cycles(module);
         let text = machine.emit_ptx(module).map_err(|cause| Error::llvm(&activity, cause))?;
-        let piece = Piece::parse(&text, self.debug_info);
+        let respelling = Respelling {
+            has_atomic_scopes: self.target.arch >= Arch::sm(60),
+            spares_halves: self.lowering.options.floats.flush_to_zero
+                && !flushes_halves_by_name(module),
+        };
+        let mut piece = Piece::parse(&text, self.debug_info, respelling);
+        piece.order_statics(module.variables().map(|variable| variable.name()));
         let invented = piece.externs().find(|&name| !names.contains(name));
         match invented.map(|name| format!("it called `{name}`, which the GPU lacks")) {
             Some(cause) => Err(Error::llvm(&activity, cause)),
             None => Ok(piece),
         }
     }
+}
+
+/// Whether the program itself asks for an `f16` operation that flushes.
+fn flushes_halves_by_name(module: &Module<'_>) -> bool {
+    let mut names = module.functions().filter(|it| it.is_intrinsic()).map(|it| it.name());
+    names.any(|name| name.contains(".ftz.") && name.contains(".f16"))
 }

@@ -1,6 +1,7 @@
 //! The input files, sorted by the part they play.
 
 mod file;
+mod level;
 mod producer;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::sync::OnceLock;
 use llvm_proxy::Toolchain;
 
 pub(crate) use file::{Input, Object, without_byte_order_mark};
+pub(crate) use level::is_optimised;
 
 use crate::error::Result;
 use crate::llvm::TRIPLE;

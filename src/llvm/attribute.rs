@@ -49,6 +49,17 @@ impl<'c> Attributes<'c> {
         self.insert(unsafe { LLVMCreateEnumAttribute(self.context(), kind(name), 0) });
     }
 
+    pub(crate) fn remove(self, name: &str) {
+        // SAFETY: the owner is live.
+        unsafe {
+            on_owner!(
+                self,
+                LLVMRemoveEnumAttributeAtIndex | LLVMRemoveCallSiteEnumAttribute,
+                kind(name)
+            );
+        }
+    }
+
     pub(crate) fn alignment(self) -> Option<u64> {
         // SAFETY: `align` is an attribute with a number.
         self.get("align").map(|attribute| unsafe { LLVMGetEnumAttributeValue(attribute) })

@@ -9,7 +9,9 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 use super::value::InlineAsm;
-use super::{Call, Context, Function, Instruction, Ordering, Type, TypeKind, UNNAMED, Value};
+use super::{
+    Block, Call, Context, Function, Instruction, Opcode, Ordering, Type, TypeKind, UNNAMED, Value,
+};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Cast {
@@ -20,8 +22,17 @@ pub(crate) enum Cast {
     /// Between integers of any widths, extending with zeros.
     Unsigned,
     FloatToSigned,
-    /// Between address spaces.
+    /// Between address spaces, or from a pointer to an integer.
     Pointer,
+    /// Between types of one size, keeping the bits.
+    Bits,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Logic {
+    And,
+    Or,
+    Xor,
 }
 
 pub(crate) struct Builder<'c> {
@@ -40,13 +51,31 @@ impl<'c> Builder<'c> {
 
     /// Builds in a new last block of `function`.
     pub(crate) fn append(context: &'c Context, function: Function<'c>) -> Self {
+        // SAFETY: both are live.
+        let block = unsafe { LLVMAppendBasicBlockInContext(context.raw(), function.raw, UNNAMED) };
+        Self::at_end(context, Block::from_raw(block))
+    }
+
+    /// Builds behind `instruction`, which is no phi and no terminator.
+    pub(crate) fn after(context: &'c Context, instruction: Instruction<'c>) -> Self {
+        Self::before(context, instruction.next().expect("a block ends in a terminator"))
+    }
+
+    /// Builds at the start of `function`, where its stack slots belong.
+    pub(crate) fn at_entry(context: &'c Context, function: Function<'c>) -> Self {
+        Self::before(context, function.instructions().next().expect("it is defined"))
+    }
+
+    pub(super) fn at_end(context: &'c Context, block: Block<'c>) -> Self {
         let builder = Self { inner: context.inner.create_builder(), context };
-        // SAFETY: all three are live.
-        unsafe {
-            let block = LLVMAppendBasicBlockInContext(context.raw(), function.raw, UNNAMED);
-            LLVMPositionBuilderAtEnd(builder.raw(), block);
-        }
+        // SAFETY: both are live.
+        unsafe { LLVMPositionBuilderAtEnd(builder.raw(), block.raw) };
         builder
+    }
+
+    pub(crate) fn block(&self) -> Block<'c> {
+        // SAFETY: the builder is live, and always in a block.
+        Block::from_raw(unsafe { LLVMGetInsertBlock(self.raw()) })
     }
 
     fn raw(&self) -> LLVMBuilderRef {
@@ -86,6 +115,46 @@ impl<'c> Builder<'c> {
         self.call_as(signature, *InlineAsm::new(signature, "", "~{memory}", true), &[]).value()
     }
 
+    /// A copy of a 32-bit or 64-bit integer that LLVM cannot see through, although ptxas can.
+    pub(crate) fn opaque(&self, value: Value<'c>) -> Value<'c> {
+        let (template, constraints) = match value.ty().kind() {
+            TypeKind::Integer(32) => ("mov.b32 $0, $1;", "=r,r"),
+            _ => ("mov.b64 $0, $1;", "=l,l"),
+        };
+        let signature = value.ty().function([value.ty()]);
+        let copy = InlineAsm::new(signature, template, constraints, false);
+        self.call_as(signature, *copy, &[value]).value()
+    }
+
+    pub(crate) fn freeze(&self, value: Value<'c>) -> Instruction<'c> {
+        // SAFETY: the handles are live, and the builder never folds a `freeze`.
+        Instruction::from_raw(unsafe { LLVMBuildFreeze(self.raw(), value.raw, UNNAMED) })
+    }
+
+    pub(crate) fn logic(&self, logic: Logic, left: Value<'c>, right: Value<'c>) -> Value<'c> {
+        let build = match logic {
+            Logic::And => LLVMBuildAnd,
+            Logic::Or => LLVMBuildOr,
+            Logic::Xor => LLVMBuildXor,
+        };
+        // SAFETY: the handles are live.
+        Value::from_raw(unsafe { build(self.raw(), left.raw, right.raw, UNNAMED) })
+    }
+
+    /// Compares two unsigned numbers as the signed comparison `model` compares its operands.
+    pub(crate) fn compare_unsigned(
+        &self,
+        model: Instruction<'c>,
+        left: Value<'c>,
+        right: Value<'c>,
+    ) -> Value<'c> {
+        let predicate = model.unsigned_predicate().expect("it is a signed comparison");
+        // SAFETY: the handles are live.
+        Value::from_raw(unsafe {
+            LLVMBuildICmp(self.raw(), predicate, left.raw, right.raw, UNNAMED)
+        })
+    }
+
     /// A fence with the same scope as the atomic operation `like`.
     pub(crate) fn fence(&self, ordering: Ordering, like: Instruction<'c>) {
         assert!(like.ordering().is_some());
@@ -107,6 +176,7 @@ impl<'c> Builder<'c> {
                 Cast::Unsigned => LLVMBuildIntCast2(builder, value, ty, 0, UNNAMED),
                 Cast::FloatToSigned => LLVMBuildFPToSI(builder, value, ty, UNNAMED),
                 Cast::Pointer => LLVMBuildPointerCast(builder, value, ty, UNNAMED),
+                Cast::Bits => LLVMBuildBitCast(builder, value, ty, UNNAMED),
             }
         })
     }
@@ -139,6 +209,15 @@ impl<'c> Builder<'c> {
         })
     }
 
+    /// An integer constant, in every lane if the type has lanes.
+    pub(crate) fn splat(&self, ty: Type<'c>, value: u64) -> Value<'c> {
+        let lane = Value::integer(ty.scalar(), value);
+        match ty.kind() {
+            TypeKind::Vector(lanes) => self.compose(ty, (0..lanes).map(|_| lane)),
+            _ => lane,
+        }
+    }
+
     fn index(&self, index: u32) -> LLVMValueRef {
         Value::integer(Type::integer(self.context, 32), index.into()).raw
     }
@@ -162,6 +241,30 @@ impl<'c> Builder<'c> {
         })
     }
 
+    /// The address of a part of the `ty` at `base`, with the same promises as the address `model`.
+    pub(crate) fn address_like(
+        &self,
+        model: Instruction<'c>,
+        ty: Type<'c>,
+        base: Value<'c>,
+        indexes: &[Value<'c>],
+    ) -> Value<'c> {
+        assert_eq!(model.opcode(), Opcode::ElementPointer);
+        let mut indexes: Vec<_> = indexes.iter().map(|index| index.raw).collect();
+        // SAFETY: the handles are live, the model has flags, and the array holds that many.
+        Value::from_raw(unsafe {
+            LLVMBuildGEPWithNoWrapFlags(
+                self.raw(),
+                ty.raw,
+                base.raw,
+                indexes.as_mut_ptr(),
+                indexes.len() as c_uint,
+                UNNAMED,
+                LLVMGEPGetNoWrapFlags(model.raw),
+            )
+        })
+    }
+
     pub(crate) fn load(&self, ty: Type<'c>, address: Value<'c>) -> Value<'c> {
         // SAFETY: the handles are live.
         Value::from_raw(unsafe { LLVMBuildLoad2(self.raw(), ty.raw, address.raw, UNNAMED) })
@@ -172,8 +275,29 @@ impl<'c> Builder<'c> {
         unsafe { LLVMBuildStore(self.raw(), value.raw, address.raw) };
     }
 
+    /// Stores to an address that is only known to be a multiple of `alignment`.
+    pub(crate) fn store_aligned(&self, value: Value<'c>, address: Value<'c>, alignment: u32) {
+        // SAFETY: the handles are live, and a store has an alignment.
+        unsafe { LLVMSetAlignment(LLVMBuildStore(self.raw(), value.raw, address.raw), alignment) }
+    }
+
+    /// Copies `size` bytes from where `load` reads to where `store` writes. They may overlap.
+    pub(crate) fn move_bytes(
+        &self,
+        load: Instruction<'c>,
+        store: Instruction<'c>,
+        size: u64,
+    ) -> Call<'c> {
+        let size = Value::integer(Type::integer(self.context, 64), size).raw;
+        let (to, from) = (store.operand(1).raw, load.operand(0).raw);
+        // SAFETY: the handles are live.
+        Call::from_raw(unsafe {
+            LLVMBuildMemMove(self.raw(), to, store.alignment(), from, load.alignment(), size)
+        })
+    }
+
     /// A copy of `model`, with other operands and no source location.
-    pub(crate) fn copy(&self, model: Instruction<'c>, operands: &[Value<'c>]) -> Value<'c> {
+    pub(crate) fn copy(&self, model: Instruction<'c>, operands: &[Value<'c>]) -> Instruction<'c> {
         // SAFETY: the handles are live, and the block takes over the copy.
         let copy = Instruction::from_raw(unsafe {
             let copy = LLVMInstructionClone(model.raw);
@@ -184,32 +308,36 @@ impl<'c> Builder<'c> {
         for (index, &operand) in operands.iter().enumerate() {
             copy.set_operand(index, operand);
         }
-        *copy
+        copy
     }
 
-    /// Ends the block with a jump to the block of one of two other builders.
-    pub(crate) fn branch(self, condition: Value<'c>, then: &Self, otherwise: &Self) {
-        // SAFETY: the handles are live, and every builder is in a block.
+    /// Moves an instruction here from elsewhere in the function.
+    pub(crate) fn take_over(&self, instruction: Instruction<'c>) {
+        // SAFETY: both are live, and the instruction is without a block only in between.
         unsafe {
-            let [then, otherwise] = [then, otherwise].map(|to| LLVMGetInsertBlock(to.raw()));
-            LLVMBuildCondBr(self.raw(), condition.raw, then, otherwise);
+            LLVMInstructionRemoveFromParent(instruction.raw);
+            LLVMInsertIntoBuilder(self.raw(), instruction.raw);
         }
     }
 
-    /// Ends the block with a jump to the block of the builder whose number `pointer` equals.
-    pub(crate) fn switch(self, pointer: Value<'c>, cases: &[(u64, Self)], otherwise: &Self) {
-        let word = Type::integer(self.context, 64);
-        // SAFETY: the handles are live, every builder is in a block, and the cases are constants.
+    pub(super) fn jump(self, target: Block<'c>) {
+        // SAFETY: both are live.
+        unsafe { LLVMBuildBr(self.raw(), target.raw) };
+    }
+
+    /// Ends the block with a jump to one of two others.
+    pub(crate) fn branch(self, condition: Value<'c>, then: Block<'c>, otherwise: Block<'c>) {
+        // SAFETY: the handles are live.
+        unsafe { LLVMBuildCondBr(self.raw(), condition.raw, then.raw, otherwise.raw) };
+    }
+
+    /// Ends the block with a jump to the case whose number the integer `value` equals.
+    pub(crate) fn switch(self, value: Value<'c>, cases: &[(u64, Block<'c>)], otherwise: Block<'c>) {
+        // SAFETY: the handles are live, and the cases are constants of the value's type.
         unsafe {
-            let number = LLVMBuildPtrToInt(self.raw(), pointer.raw, word.raw, UNNAMED);
-            let switch =
-                LLVMBuildSwitch(self.raw(), number, LLVMGetInsertBlock(otherwise.raw()), 0);
-            for (number, case) in cases {
-                LLVMAddCase(
-                    switch,
-                    Value::integer(word, *number).raw,
-                    LLVMGetInsertBlock(case.raw()),
-                );
+            let switch = LLVMBuildSwitch(self.raw(), value.raw, otherwise.raw, 0);
+            for &(number, case) in cases {
+                LLVMAddCase(switch, Value::integer(value.ty(), number).raw, case.raw);
             }
         }
     }

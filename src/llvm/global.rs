@@ -10,7 +10,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMCallConv, LLVMLinkage, LLVMVisibility};
 
 use super::value::handle;
-use super::{AddressSpace, Attributes, Call, Instruction, Type, TypeKind, Value, walk};
+use super::{AddressSpace, Attributes, Block, Call, Instruction, Type, TypeKind, Value, walk};
 
 /// LLVM's linkages, as far as a linker tells them apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -152,13 +152,7 @@ impl<'c> Function<'c> {
     }
 
     pub(crate) fn instructions(self) -> impl Iterator<Item = Instruction<'c>> {
-        // SAFETY: the handle is live, and this list holds its blocks.
-        unsafe { walk(LLVMGetFirstBasicBlock(self.raw), LLVMGetNextBasicBlock) }
-            // SAFETY: the block is live, and this list holds its instructions.
-            .flat_map(|block| unsafe {
-                walk(LLVMGetFirstInstruction(block), LLVMGetNextInstruction)
-            })
-            .map(Instruction::from_raw)
+        self.blocks().flat_map(Block::instructions)
     }
 
     /// The calls that name this function as their callee.
@@ -171,6 +165,11 @@ impl<'c> Function<'c> {
     /// Whether the function has any use but to be called.
     pub(crate) fn is_address_taken(self) -> bool {
         self.users().len() > self.calls().len()
+    }
+
+    /// Whether a device function may be called from somewhere that its list of calls lacks.
+    pub(crate) fn has_unseen_callers(self) -> bool {
+        !self.is_kernel() && (self.linkage() != Linkage::Local || self.is_address_taken())
     }
 
     /// Whether LLVM knows the function's name as that of an intrinsic.
@@ -206,6 +205,22 @@ impl<'c> Variable<'c> {
         assert!(constant.is_constant() && constant.ty() == self.value_type());
         // SAFETY: both are live, and the value is a constant of the right type.
         unsafe { LLVMSetInitializer(self.raw, constant.raw) }
+    }
+
+    pub(crate) fn is_immutable(self) -> bool {
+        // SAFETY: the handle is live.
+        unsafe { LLVMIsGlobalConstant(self.raw) != 0 }
+    }
+
+    pub(crate) fn set_immutable(self, is_immutable: bool) {
+        // SAFETY: the handle is live.
+        unsafe { LLVMSetGlobalConstant(self.raw, is_immutable.into()) }
+    }
+
+    /// Tells the optimiser that code which it cannot see may have written the variable.
+    pub(crate) fn set_written_elsewhere(self) {
+        // SAFETY: the handle is live.
+        unsafe { LLVMSetExternallyInitialized(self.raw, 1) }
     }
 
     pub(crate) fn is_thread_local(self) -> bool {

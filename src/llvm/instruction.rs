@@ -4,7 +4,7 @@ use std::ffi::c_uint;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAtomicOrdering, LLVMFastMathAllowContract, LLVMOpcode};
+use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc, LLVMIntPredicate, LLVMOpcode};
 
 use super::value::handle;
 use super::{Attributes, Function, Type, Value, copy_text};
@@ -35,10 +35,17 @@ macro_rules! opcodes {
 }
 
 opcodes! {
+    Add = LLVMAdd,
+    AddressSpaceCast = LLVMAddrSpaceCast,
     Alloca = LLVMAlloca,
+    And = LLVMAnd,
     AtomicRmw = LLVMAtomicRMW,
+    BitCast = LLVMBitCast,
     Call = LLVMCall,
     CmpXchg = LLVMAtomicCmpXchg,
+    ElementPointer = LLVMGetElementPtr,
+    ExtractField = LLVMExtractValue,
+    ExtractLane = LLVMExtractElement,
     FAdd = LLVMFAdd,
     FCmp = LLVMFCmp,
     FDiv = LLVMFDiv,
@@ -48,48 +55,40 @@ opcodes! {
     FloatToUnsigned = LLVMFPToUI,
     FloatTruncate = LLVMFPTrunc,
     FMul = LLVMFMul,
+    FNeg = LLVMFNeg,
+    Freeze = LLVMFreeze,
     FRem = LLVMFRem,
     FSub = LLVMFSub,
+    ICmp = LLVMICmp,
+    InsertField = LLVMInsertValue,
+    InsertLane = LLVMInsertElement,
+    IntegerToPointer = LLVMIntToPtr,
     Load = LLVMLoad,
+    Or = LLVMOr,
     Phi = LLVMPHI,
+    PointerToInteger = LLVMPtrToInt,
+    Return = LLVMRet,
     Select = LLVMSelect,
+    ShiftLeft = LLVMShl,
+    ShiftRight = LLVMLShr,
+    Shuffle = LLVMShuffleVector,
     SignedToFloat = LLVMSIToFP,
+    SignExtend = LLVMSExt,
     Store = LLVMStore,
+    Sub = LLVMSub,
+    Truncate = LLVMTrunc,
     UnsignedToFloat = LLVMUIToFP,
+    Xor = LLVMXor,
+    ZeroExtend = LLVMZExt,
 }
 
-/// An atomic ordering that is stronger than relaxed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ordering {
-    Acquire,
-    Release,
-    AcqRel,
-    SeqCst,
-}
-
-impl Ordering {
-    fn from_raw(raw: LLVMAtomicOrdering) -> Option<Self> {
-        let all = [Self::Acquire, Self::Release, Self::AcqRel, Self::SeqCst];
-        all.into_iter().find(|ordering| ordering.raw() == raw)
-    }
-
-    pub(super) fn raw(self) -> LLVMAtomicOrdering {
-        match self {
-            Self::Acquire => LLVMAtomicOrdering::LLVMAtomicOrderingAcquire,
-            Self::Release => LLVMAtomicOrdering::LLVMAtomicOrderingRelease,
-            Self::AcqRel => LLVMAtomicOrdering::LLVMAtomicOrderingAcquireRelease,
-            Self::SeqCst => LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent,
-        }
-    }
-
-    /// The weakest ordering that is as strong as both.
-    fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::SeqCst, _) | (_, Self::SeqCst) => Self::SeqCst,
-            _ if self == other => self,
-            _ => Self::AcqRel,
-        }
-    }
+/// A liberty that the compiler may take with one float operation.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(crate) enum FloatFlag {
+    /// To fuse it with its neighbours.
+    Contract = LLVMFastMathAllowContract,
+    Approximate = LLVMFastMathApproxFunc,
 }
 
 handle! {
@@ -104,8 +103,7 @@ impl<'c> Instruction<'c> {
     }
 
     pub(crate) fn function(self) -> Function<'c> {
-        // SAFETY: the handle is live, and lies in a block of a function.
-        Function::from_raw(unsafe { LLVMGetBasicBlockParent(LLVMGetInstructionParent(self.raw)) })
+        self.block().function()
     }
 
     /// The instruction after this one, in its block.
@@ -137,56 +135,92 @@ impl<'c> Instruction<'c> {
         unsafe { LLVMSetOperand(self.raw, index as c_uint, value.raw) }
     }
 
-    /// Lets a float operation fuse with its neighbours.
-    pub(crate) fn allow_contraction(self) {
+    /// Does nothing to an instruction that is no float operation.
+    pub(crate) fn allow(self, flag: FloatFlag) {
         // SAFETY: the handle is live, and has flags if LLVM says so.
         unsafe {
             if LLVMCanValueUseFastMathFlags(self.raw) != 0 {
-                let flags = LLVMGetFastMathFlags(self.raw) | LLVMFastMathAllowContract;
-                LLVMSetFastMathFlags(self.raw, flags);
+                LLVMSetFastMathFlags(self.raw, LLVMGetFastMathFlags(self.raw) | flag as u32);
             }
         }
     }
 
-    /// The ordering of a memory access or fence, unless it is relaxed or not atomic.
-    pub(crate) fn ordering(self) -> Option<Ordering> {
-        // SAFETY: the handle is live, and each opcode is asked only for what it has.
+    pub(crate) fn allows(self, flag: FloatFlag) -> bool {
+        // SAFETY: the handle is live, and has flags if LLVM says so.
         unsafe {
-            match self.opcode() {
-                Opcode::Load | Opcode::Store | Opcode::AtomicRmw | Opcode::Fence => {
-                    Ordering::from_raw(LLVMGetOrdering(self.raw))
-                }
-                Opcode::CmpXchg => [LLVMGetCmpXchgSuccessOrdering, LLVMGetCmpXchgFailureOrdering]
-                    .into_iter()
-                    .filter_map(|get| Ordering::from_raw(get(self.raw)))
-                    .reduce(Ordering::and),
-                _ => None,
-            }
+            LLVMCanValueUseFastMathFlags(self.raw) != 0
+                && LLVMGetFastMathFlags(self.raw) & flag as u32 != 0
         }
     }
 
-    /// Weakens the ordering of an atomic access to relaxed.
-    pub(crate) fn relax(self) {
-        let relaxed = LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic;
-        // SAFETY: the handle is live, and each opcode is given only what it has.
+    /// Withdraws a left shift's promise that it does not overflow as a signed number.
+    pub(crate) fn allow_signed_overflow(self) {
+        assert_eq!(self.opcode(), Opcode::ShiftLeft);
+        // SAFETY: the handle is live, and of an opcode that has the flag.
+        unsafe { LLVMSetNSW(self.raw, 0) }
+    }
+
+    /// Whether this is an `icmp` that orders its operands as signed numbers.
+    pub(crate) fn is_signed_comparison(self) -> bool {
+        self.unsigned_predicate().is_some()
+    }
+
+    /// For a signed comparison, the same one for unsigned numbers.
+    pub(super) fn unsigned_predicate(self) -> Option<LLVMIntPredicate> {
+        use LLVMIntPredicate::*;
+
+        if self.opcode() != Opcode::ICmp {
+            return None;
+        }
+        // SAFETY: the handle is live, and an `icmp`, whose ten predicates have never changed.
+        match unsafe { LLVMGetICmpPredicate(self.raw) } {
+            LLVMIntSLT => Some(LLVMIntULT),
+            LLVMIntSLE => Some(LLVMIntULE),
+            LLVMIntSGT => Some(LLVMIntUGT),
+            LLVMIntSGE => Some(LLVMIntUGE),
+            _ => None,
+        }
+    }
+
+    /// The type that the first index of an address computation counts.
+    pub(crate) fn stepped_type(self) -> Type<'c> {
+        assert_eq!(self.opcode(), Opcode::ElementPointer);
+        // SAFETY: the handle is live, and of that opcode.
+        Type::from_raw(unsafe { LLVMGetGEPSourceElementType(self.raw) })
+    }
+
+    /// Whether metadata of a kind, such as `invariant.load`, is attached.
+    pub(crate) fn has_metadata(self, kind: &str) -> bool {
+        // SAFETY: the handle is live.
+        !unsafe { LLVMGetMetadata(self.raw, self.metadata_kind(kind)) }.is_null()
+    }
+
+    pub(crate) fn remove_metadata(self, kind: &str) {
+        // SAFETY: the handle is live, and null stands for no metadata.
+        unsafe { LLVMSetMetadata(self.raw, self.metadata_kind(kind), std::ptr::null_mut()) }
+    }
+
+    fn metadata_kind(self, kind: &str) -> c_uint {
+        // SAFETY: the handle is live, and the name has that length.
         unsafe {
-            match self.opcode() {
-                Opcode::Load | Opcode::Store | Opcode::AtomicRmw => {
-                    LLVMSetOrdering(self.raw, relaxed);
-                }
-                Opcode::CmpXchg => {
-                    LLVMSetCmpXchgSuccessOrdering(self.raw, relaxed);
-                    LLVMSetCmpXchgFailureOrdering(self.raw, relaxed);
-                }
-                _ => {}
+            let context = LLVMGetValueContext(self.raw);
+            LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as c_uint)
+        }
+    }
+
+    /// Makes every user of this instruction use `successor`, which goes on using it.
+    pub(crate) fn interpose(self, successor: Self) {
+        self.replace_uses_with(*successor);
+        for (index, operand) in successor.operands().enumerate() {
+            if operand == *successor {
+                successor.set_operand(index, *self);
             }
         }
     }
 
-    /// Whether an atomic operation orders only its own thread, as `compiler_fence` does.
-    pub(crate) fn is_single_threaded(self) -> bool {
-        // SAFETY: the handle is live, and LLVM answers no for one that is not atomic.
-        unsafe { LLVMIsAtomicSingleThread(self.raw) != 0 }
+    /// Deletes an instruction whose result, if any, nothing needs.
+    pub(crate) fn erase(self) {
+        self.replace_with(Value::undefined(self.ty()));
     }
 
     /// Replaces every use of the instruction, and deletes it.
@@ -210,6 +244,12 @@ impl<'c> Call<'c> {
 
     pub(crate) fn set_callee(self, callee: Value<'c>) {
         self.set_operand(self.operands().len() - 1, callee);
+    }
+
+    /// The name of the callee, if it is one of LLVM's intrinsics.
+    pub(crate) fn intrinsic(self) -> Option<String> {
+        let callee = self.callee().as_function()?;
+        callee.is_intrinsic().then(|| callee.name())
     }
 
     /// Whether the callee is a pointer that is computed at run time.

@@ -19,6 +19,13 @@ impl<'c> Module<'c> {
         }
     }
 
+    /// The bits of a sized type, without any padding after them.
+    pub(crate) fn bits_of(&self, ty: Type<'c>) -> u64 {
+        assert!(self.size_of(ty) > 0);
+        // SAFETY: both are live, and the type is sized.
+        unsafe { LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(self.raw()), ty.raw) }
+    }
+
     pub(crate) fn alignment_of(&self, ty: Type<'c>) -> u32 {
         // SAFETY: both are live, and only a sized type is measured.
         unsafe {
@@ -30,7 +37,7 @@ impl<'c> Module<'c> {
     }
 
     /// The offset of a field of a structure, or of an element of an array or vector.
-    fn offset_of(&self, aggregate: Type<'c>, index: usize) -> u64 {
+    pub(crate) fn offset_of(&self, aggregate: Type<'c>, index: usize) -> u64 {
         match aggregate.element() {
             Some(element) => self.size_of(element) * index as u64,
             None => {
@@ -44,22 +51,30 @@ impl<'c> Module<'c> {
         }
     }
 
+    /// The parts of a constant that have no parts of their own, in order, each with its offset. A
+    /// run of plain numbers counts as one part.
+    pub(crate) fn leaves(&self, constant: Value<'c>) -> Vec<(u64, Value<'c>)> {
+        let (mut leaves, mut pending) = (Vec::new(), vec![(0, constant)]);
+        while let Some((offset, value)) = pending.pop() {
+            if value.is_aggregate_constant() {
+                for (index, part) in value.operands().enumerate().rev() {
+                    pending.push((offset + self.offset_of(value.ty(), index), part));
+                }
+            } else {
+                leaves.push((offset, value));
+            }
+        }
+        leaves
+    }
+
     /// Whether the static holds an address, and cannot be written as whole aligned words.
     pub(crate) fn has_packed_pointer(&self, variable: Variable<'c>) -> bool {
         // Plain data has no operands.
         let is_address = |value: Value| value.as_global().is_some() || value.operands().len() > 0;
         let is_ragged = !self.size_of(variable.value_type()).is_multiple_of(POINTER_SIZE);
-        let mut pending = Vec::from_iter(variable.initializer().map(|value| (value, 0)));
-        while let Some((value, offset)) = pending.pop() {
-            if value.is_aggregate_constant() {
-                let parts = value.operands().enumerate();
-                pending.extend(
-                    parts.map(|(index, part)| (part, offset + self.offset_of(value.ty(), index))),
-                );
-            } else if is_address(value) && (is_ragged || !offset.is_multiple_of(POINTER_SIZE)) {
-                return true;
-            }
-        }
-        false
+        let leaves = variable.initializer().map(|value| self.leaves(value)).unwrap_or_default();
+        leaves.into_iter().any(|(offset, value)| {
+            is_address(value) && (is_ragged || !offset.is_multiple_of(POINTER_SIZE))
+        })
     }
 }

@@ -10,14 +10,17 @@
 
 mod attribute;
 mod backend;
+mod block;
 mod builder;
 mod context;
 mod debug_info;
 mod global;
 pub(crate) mod guard;
 mod instruction;
+mod intrinsic;
 mod layout;
 mod machine;
+mod memory;
 mod module;
 mod types;
 mod value;
@@ -26,11 +29,13 @@ use std::ffi::{CStr, c_char};
 
 pub(crate) use attribute::Attributes;
 pub(crate) use backend::{Backend, TRIPLE};
-pub(crate) use builder::{Builder, Cast};
+pub(crate) use block::Block;
+pub(crate) use builder::{Builder, Cast, Logic};
 pub(crate) use context::Context;
 pub(crate) use global::{Alias, Function, Global, Linkage, Variable};
-pub(crate) use instruction::{Call, Instruction, Opcode, Ordering};
+pub(crate) use instruction::{Call, FloatFlag, Instruction, Opcode};
 pub(crate) use machine::{Effort, Machine};
+pub(crate) use memory::Ordering;
 pub(crate) use module::Module;
 pub(crate) use types::{AddressSpace, Type, TypeKind};
 pub(crate) use value::Value;

@@ -70,6 +70,16 @@ impl<'c> Module<'c> {
         self.functions().flat_map(Function::instructions)
     }
 
+    pub(crate) fn calls(&self) -> impl Iterator<Item = super::Call<'c>> + use<'c> {
+        self.instructions().filter_map(|instruction| instruction.as_call())
+    }
+
+    /// The calls of the intrinsics whose names start with `prefix`.
+    pub(crate) fn intrinsic_calls(&self, prefix: &str) -> Vec<super::Call<'c>> {
+        let intrinsics = self.functions().filter(|function| function.is_intrinsic());
+        intrinsics.filter(|it| it.name().starts_with(prefix)).flat_map(Function::calls).collect()
+    }
+
     pub(crate) fn global(&self, name: &str) -> Option<Global<'c>> {
         let (start, length) = (name.as_ptr().cast(), name.len());
         let lookups =

@@ -24,6 +24,8 @@ impl AddressSpace {
     pub(crate) const GENERIC: Self = Self(0);
     pub(crate) const SHARED: Self = Self(3);
     pub(crate) const CONSTANT: Self = Self(4);
+    /// The stack.
+    pub(crate) const LOCAL: Self = Self(5);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,8 +73,18 @@ impl<'c> Type<'c> {
 
     /// A pointer into the generic address space.
     pub(crate) fn pointer(context: &'c Context) -> Self {
+        Self::pointer_into(context, AddressSpace::GENERIC)
+    }
+
+    pub(crate) fn pointer_into(context: &'c Context, space: AddressSpace) -> Self {
         // SAFETY: the context is live.
-        Self::from_raw(unsafe { LLVMPointerTypeInContext(context.raw(), AddressSpace::GENERIC.0) })
+        Self::from_raw(unsafe { LLVMPointerTypeInContext(context.raw(), space.0) })
+    }
+
+    /// An array of this type.
+    pub(crate) fn array(self, length: u64) -> Self {
+        // SAFETY: the handle is live.
+        Self::from_raw(unsafe { LLVMArrayType2(self.raw, length) })
     }
 
     /// The type of a function that returns this type.
@@ -112,6 +124,13 @@ impl<'c> Type<'c> {
         }
     }
 
+    /// Whether this is a float of a width that PTX has, or a vector of them.
+    pub(crate) fn is_float(self) -> bool {
+        use TypeKind::{BF16, F16, F32, F64};
+
+        matches!(self.scalar().kind(), F16 | BF16 | F32 | F64)
+    }
+
     /// The element of an array or vector.
     pub(crate) fn element(self) -> Option<Self> {
         matches!(self.kind(), TypeKind::Array | TypeKind::Vector(_))
@@ -149,6 +168,12 @@ impl<'c> Type<'c> {
             fill(self.raw, parts.as_mut_ptr());
             parts.into_iter().map(Self::from_raw).collect()
         }
+    }
+
+    /// A function type as messages show it.
+    pub(crate) fn as_signature(self) -> String {
+        let parameters: Vec<_> = self.parameters().iter().map(Self::to_string).collect();
+        format!("fn({}) -> {}", parameters.join(", "), self.result())
     }
 
     /// What a function type returns.

@@ -8,7 +8,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMInlineAsmDialect, LLVMOpcode};
 
-use super::{Context, Function, Type, copy_text, take_message, walk};
+use super::{Context, Function, Type, UNNAMED, copy_text, take_message, walk};
 
 unsafe extern "C" {
     // llvm-sys returns an enum, for which a newer LLVM's opcodes would be undefined behaviour.
@@ -88,6 +88,48 @@ impl<'c> Value<'c> {
         Self::from_raw(unsafe {
             LLVMConstArray2(element.raw, constants.as_mut_ptr(), constants.len() as u64)
         })
+    }
+
+    /// A structure of these constants, with no padding between them.
+    pub(crate) fn packed(context: &'c Context, constants: &[Self]) -> Self {
+        assert!(constants.iter().all(|constant| constant.is_constant()));
+        let mut constants: Vec<_> = constants.iter().map(|constant| constant.raw).collect();
+        let count = constants.len() as c_uint;
+        // SAFETY: the handles are live constants, and the array holds that many.
+        Self::from_raw(unsafe {
+            LLVMConstStructInContext(context.raw(), constants.as_mut_ptr(), count, 1)
+        })
+    }
+
+    /// A field, element or lane of a constant, if it has that many.
+    pub(crate) fn part(self, index: usize) -> Option<Self> {
+        assert!(self.is_constant());
+        // SAFETY: the handle is a live constant, and LLVM gives null for a part that it lacks.
+        let part = unsafe { LLVMGetAggregateElement(self.raw, index as c_uint) };
+        (!part.is_null()).then(|| Self::from_raw(part))
+    }
+
+    /// The bits of a constant, as another type of the same size.
+    pub(crate) fn reinterpreted(self, ty: Type<'c>) -> Self {
+        assert!(self.is_constant());
+        // SAFETY: both are live, and the first is a constant.
+        Self::from_raw(unsafe { LLVMConstBitCast(self.raw, ty.raw) })
+    }
+
+    /// One bit of a constant integer of any width. The bits of an undefined one count as clear.
+    pub(crate) fn bit(self, context: &'c Context, index: u32) -> bool {
+        if !self.is(LLVMIsAConstantInt) {
+            return false;
+        }
+        let (builder, amount) =
+            (context.inner.create_builder(), Self::integer(self.ty(), index.into()));
+        // SAFETY: the handles are live. A shift of two constant integers is folded, so the builder
+        // needs no block.
+        let bit = Self::from_raw(unsafe {
+            let shifted = LLVMBuildLShr(builder.as_mut_ptr(), self.raw, amount.raw, UNNAMED);
+            LLVMConstTruncOrBitCast(shifted, Type::integer(context, 1).raw)
+        });
+        bit.as_integer() == Some(1)
     }
 
     pub(crate) fn zero(ty: Type<'c>) -> Self {

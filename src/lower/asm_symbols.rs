@@ -3,7 +3,7 @@
 use crate::llvm::{Call, Linkage, Module, Value};
 
 pub(super) fn substitute(module: &Module<'_>) {
-    for call in module.instructions().filter_map(|instruction| instruction.as_call()) {
+    for call in module.calls() {
         substitute_in(call);
     }
 }

@@ -28,6 +28,30 @@ pub(super) fn call<'c>(
     builder.call(module.declare(name, signature), arguments).value()
 }
 
+/// Puts a value on the stack, and returns its address.
+pub(super) fn spill<'c>(builder: &Builder<'c>, value: Value<'c>) -> Value<'c> {
+    let slot =
+        Builder::at_entry(builder.context, builder.block().function()).stack_slot(value.ty());
+    builder.store(value, slot);
+    slot
+}
+
+/// The bytes of a value as another type of its size. The optimiser turns this into casts.
+pub(super) fn through_memory<'c>(
+    builder: &Builder<'c>,
+    value: Value<'c>,
+    ty: Type<'c>,
+) -> Value<'c> {
+    if value.ty() == ty { value } else { builder.load(ty, spill(builder, value)) }
+}
+
+/// Puts `address` wherever the program uses `function` other than to call it.
+pub(super) fn redirect_address<'c>(function: Function<'c>, address: Value<'c>) {
+    let direct = function.calls();
+    function.replace_uses_with(address);
+    direct.into_iter().for_each(|call| call.set_callee(function.value()));
+}
+
 /// Replaces an instruction with what `scalar` makes of `operands`, for each lane if it has lanes.
 pub(super) fn replace_by_lane<'c>(
     module: &Module<'c>,

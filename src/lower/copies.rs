@@ -1,5 +1,8 @@
-//! Copies and fills of aligned memory. NVPTX moves a byte at a time unless the size is a small
-//! constant, so these become a loop over words and a loop over the bytes that remain.
+//! Copies and fills become a loop over words, and a loop over the bytes that remain.
+//!
+//! NVPTX moves a byte at a time unless the size is a small constant. LLVM 20 to 23 also drop a
+//! `memmove` between two address spaces, and a volatile copy must be accesses that can be guarded
+//! against the stack. So those two become loops whatever their alignment.
 
 use std::collections::BTreeSet;
 
@@ -24,6 +27,7 @@ struct Helper {
     operation: Operation,
     /// The size of a word.
     width: u64,
+    is_volatile: bool,
 }
 
 /// Says whether it left helpers to inline.
@@ -57,11 +61,14 @@ fn replace<'c>(module: &Module<'c>, site: Call<'c>, operation: Operation) -> Opt
     let [to, from, size, volatile] = site.arguments()[..] else { return None };
     let pointers = if operation == Operation::Fill { 0..1 } else { 0..2 };
     let alignments = pointers.map(|index| site.argument_attributes(index).alignment().unwrap_or(1));
-    let helper = Helper { operation, width: alignments.fold(WIDEST_WORD, u64::min) };
+    let (width, is_volatile) =
+        (alignments.fold(WIDEST_WORD, u64::min), volatile.as_integer() != Some(0));
     let is_small = size.as_integer().is_some_and(|size| size < UNROLLED_BELOW);
-    if helper.width == 1 || is_small || volatile.as_integer() != Some(0) {
+    let gains_nothing = is_small || width == 1 && operation != Operation::Move;
+    if gains_nothing && !is_volatile {
         return None;
     }
+    let helper = Helper { operation, width, is_volatile };
 
     let (context, builder) = (module.context, Builder::before(module.context, *site));
     let generic = |pointer| builder.cast(Cast::Pointer, pointer, Type::pointer(context));
@@ -81,7 +88,7 @@ enum Direction {
 impl Helper {
     /// The dots keep it apart from the program's names, which are all spellable by now.
     fn name(self) -> String {
-        format!("helper.{:?}.{}", self.operation, self.width)
+        format!("helper.{:?}.{}.{}", self.operation, self.width, self.is_volatile)
     }
 
     fn definition(self) -> String {
@@ -123,8 +130,9 @@ impl Helper {
         next: &str,
     ) -> String {
         let word = format!("i{}", width * 8);
+        let volatile = if self.is_volatile { "volatile" } else { "" };
         // The size of the tail is tested in a form that folds where the size is a known multiple.
-        let length = if width == 1 { "%rest" } else { high };
+        let length = if low == "%whole" { "%rest" } else { high };
         let (first, last, step, offset) = match direction {
             Direction::Up => (low, high, format!("{width}"), "at"),
             Direction::Down => (high, low, format!("-{width}"), "next"),
@@ -138,7 +146,7 @@ impl Helper {
             ),
             _ => format!(
                 "%{label}.from = getelementptr inbounds i8, ptr %from, i64 %{label}.{offset}
-                 %{label}.value = load {word}, ptr %{label}.from, align {width}"
+                 %{label}.value = load {volatile} {word}, ptr %{label}.from, align {width}"
             ),
         };
         format!(
@@ -150,7 +158,7 @@ impl Helper {
                %{label}.next = add i64 %{label}.at, {step}
                {read}
                %{label}.to = getelementptr inbounds i8, ptr %to, i64 %{label}.{offset}
-               store {word} %{label}.value, ptr %{label}.to, align {width}
+               store {volatile} {word} %{label}.value, ptr %{label}.to, align {width}
                %{label}.done = icmp eq i64 %{label}.next, {last}
                br i1 %{label}.done, label %{next}, label %{label}.loop, !llvm.loop !0\n"
         )

@@ -3,13 +3,17 @@
 //! ptxas must assume that an indirect call reaches any function whose address is taken, and keeps
 //! registers for the worst of them. We see the whole program, so we know the few that fit each
 //! call. Every function's address becomes a small number, and every indirect call a `switch`.
+//!
+//! That is sound only in a closed world: no number may reach code that would take it for an address,
+//! and no real address may reach a switch.
 
 use rustc_hash::FxHashMap;
 
-use super::build::call;
+use super::build::{call, redirect_address};
 use super::signatures;
+use crate::analysis::function_pointers_stay_inside;
 use crate::graph::Graph;
-use crate::llvm::{Builder, Call, Function, Linkage, Module, Type, Value};
+use crate::llvm::{Builder, Call, Cast, Function, Linkage, Module, Type, Value};
 use crate::program::Program;
 
 /// With more targets than this, a switch grows too large to pay.
@@ -18,8 +22,7 @@ const MOST_TARGETS: usize = 8;
 /// Says whether it changed anything. It changes every indirect call or none.
 pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     let module = &program.module;
-    let calls: Vec<_> =
-        module.instructions().filter_map(|it| it.as_call()).filter(|it| it.is_indirect()).collect();
+    let calls: Vec<_> = module.calls().filter(|call| call.is_indirect()).collect();
     let targets: Vec<_> =
         module.functions().filter(|it| !it.is_kernel() && it.is_address_taken()).collect();
     if calls.is_empty() || !is_closed(program) || !calls.iter().all(|&call| is_plain(call)) {
@@ -32,6 +35,7 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     let fitting = fitting_targets(module, &calls, &targets);
     if fitting.values().any(|fitting| fitting.len() > MOST_TARGETS)
         || may_recurse(module, &calls, &fitting)
+        || !function_pointers_stay_inside(module)
     {
         return false;
     }
@@ -39,9 +43,7 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     // The numbers look like addresses: none is null, and all are aligned.
     let numbers: FxHashMap<_, _> = targets.iter().copied().zip((16..).step_by(16)).collect();
     for target in targets {
-        let direct = target.calls();
-        target.replace_uses_with(Value::address(module.context, numbers[&target]));
-        direct.into_iter().for_each(|call| call.set_callee(target.value()));
+        redirect_address(target, Value::address(module.context, numbers[&target]));
     }
     let mut dispatchers = FxHashMap::default();
     for site in calls {
@@ -57,7 +59,7 @@ pub(crate) fn make_calls_direct(program: &Program<'_>) -> bool {
     true
 }
 
-/// Whether no function pointer can come from, or go to, code that is out of our sight.
+/// Whether no code that is out of our sight calls the module's functions, or is called by them.
 fn is_closed(program: &Program<'_>) -> bool {
     let is_open = |function: Function| {
         let is_known =
@@ -125,7 +127,9 @@ fn dispatcher<'c>(
     let cases: Vec<_> =
         targets.iter().map(|&(number, _)| (number, Builder::append(context, dispatcher))).collect();
     let wild = Builder::append(context, dispatcher);
-    entry.switch(parameters[0], &cases, &wild);
+    let number = entry.cast(Cast::Pointer, parameters[0], Type::integer(context, 64));
+    let blocks: Vec<_> = cases.iter().map(|(number, case)| (*number, case.block())).collect();
+    entry.switch(number, &blocks, wild.block());
     for (&(_, target), (_, case)) in targets.iter().zip(cases) {
         let site = case.call_as(signature, target.value(), &parameters[1..]);
         case.ret(site.value());

@@ -15,8 +15,8 @@ pub(super) fn call_routines(module: &Module<'_>, provider: Provider) {
     for intrinsic in module.functions().filter(|function| function.is_intrinsic()) {
         let name = intrinsic.name();
         let operation = name.split('.').nth(1).unwrap_or_default();
-        let calls =
-            || intrinsic.calls().into_iter().filter(|call| is_supported(call.operand(0).ty()));
+        // No library has routines for `f128`, so a check refuses those.
+        let calls = || intrinsic.calls().into_iter().filter(|call| call.operand(0).ty().is_float());
         match operation {
             _ if DIRECT.contains(&operation) => calls().for_each(|call| {
                 replace_by_lane(module, *call, &call.arguments(), |builder, operands, _| {
@@ -46,18 +46,13 @@ pub(super) fn call_routines(module: &Module<'_>, provider: Provider) {
 
     // NVPTX expands `frem` to `x - trunc(x / y) * y`, which is wrong for large quotients.
     for remainder in
-        module.instructions().filter(|it| it.opcode() == Opcode::FRem && is_supported(it.ty()))
+        module.instructions().filter(|it| it.opcode() == Opcode::FRem && it.ty().is_float())
     {
         let operands = Vec::from_iter(remainder.operands());
         replace_by_lane(module, remainder, &operands, |builder, operands, _| {
             math.compute(builder, "fmod", operands)
         });
     }
-}
-
-/// No library has routines for `f128`, so a check refuses those.
-fn is_supported(ty: Type<'_>) -> bool {
-    matches!(ty.scalar().kind(), TypeKind::F16 | TypeKind::BF16 | TypeKind::F32 | TypeKind::F64)
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +77,8 @@ impl<'c> Math<'_, 'c> {
             _ => builder.cast(Cast::Float, operand, wide),
         };
         let operands: Vec<_> = operands.iter().map(widen).collect();
-        let routine = self.provider.routine(operation, wide);
+        let provider = if wide == narrow { self.provider } else { self.provider.precise() };
+        let routine = provider.routine(operation, wide);
         builder.cast(Cast::Float, call(self.module, builder, &routine, wide, &operands), narrow)
     }
 

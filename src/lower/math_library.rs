@@ -1,6 +1,7 @@
 //! Chooses the routine for each math operation, and sends the program's own calls there too.
 
 use super::build::define;
+use super::float_modes::needs_ieee;
 use super::math::Math;
 use crate::llvm::{Function, Linkage, Module, Type, TypeKind};
 use crate::options::{self, Options};
@@ -63,6 +64,10 @@ enum Source {
 }
 
 impl Provider {
+    pub(super) fn precise(self) -> Self {
+        Self { approximate: false, ..self }
+    }
+
     fn source(self, operation: &str, ty: Type<'_>) -> Source {
         let is_approximated = APPROXIMATED.contains(&operation);
         if EXACT.contains(&operation) {
@@ -93,12 +98,14 @@ impl Provider {
 }
 
 /// Replaces the software routines that the hardware, or the chosen library, does better.
-pub(super) fn substitute(module: &Module<'_>, provider: Provider) {
+/// `is_users` tells the declarations that the user's own assembly supplies.
+pub(super) fn substitute(module: &Module<'_>, provider: Provider, is_users: &dyn Fn(&str) -> bool) {
     let math = Math { module, provider };
     for function in module.functions().collect::<Vec<_>>() {
         let Some((operation, ty)) = recognise(function) else { continue };
         let operations = if operation == "sincos" { vec!["sin", "cos"] } else { vec![&*operation] };
-        if provider.source(operations[0], ty) == Source::Builtins {
+        let source = provider.source(operations[0], ty);
+        if source == Source::Builtins || is_users(&function.name()) {
             continue;
         }
         let signature = function.value_type();
@@ -111,7 +118,16 @@ pub(super) fn substitute(module: &Module<'_>, provider: Provider) {
             }
         });
         substitute.attributes().add("alwaysinline");
-        function.hand_over_to(*substitute);
+
+        // The `libm` crate's other routines count on the accuracy of the ones that they call.
+        let mut kept = function.calls();
+        kept.retain(|call| source == Source::Approximation && needs_ieee(call.function()));
+        if kept.is_empty() {
+            function.hand_over_to(*substitute);
+        } else {
+            function.replace_uses_with(substitute.value());
+            kept.into_iter().for_each(|call| call.set_callee(function.value()));
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::build::{call, define};
 use crate::llvm::{Builder, Function, Instruction, Module, Type, Value};
 use crate::options::Panic;
-use crate::symbol::{crate_of, rust_path};
+use crate::symbol::{crate_of, is_in_trait_impl, rust_path};
 
 /// `--panic=trap`.
 pub(super) fn trap_all(module: &Module<'_>, panic: Panic) {
@@ -52,7 +52,9 @@ fn trap<'c>(module: &Module<'c>, builder: &Builder<'c>) -> Value<'c> {
 fn starts_panic<'c>(module: &Module<'c>, function: Function<'c>) -> bool {
     let Some(path) = rust_path(&function.name()) else { return false };
     let has = |attribute| function.attributes().has(attribute);
-    let is_standard = matches!(crate_of(&path), Some("core" | "alloc"));
+    // A user's crate can implement a trait for one of the library's types, and the path then starts
+    // with that type. None of the library's ways into a panic is a method of a trait.
+    let is_standard = matches!(crate_of(&path), Some("core" | "alloc")) && !is_in_trait_impl(&path);
     let is_way_in =
         path.starts_with("core::panicking::") || is_standard && has("cold") && has("noinline");
     function.value_type().result() == Type::void(module.context)

@@ -17,7 +17,7 @@ pub(super) fn resolve(module: &Module<'_>, arch: Arch, floats: Floats) {
         let answer = match question.trim_end_matches('\0') {
             "__CUDA_ARCH" => arch.number * 10,
             "__CUDA_FTZ" => floats.flush_to_zero.into(),
-            "__CUDA_PREC_SQRT" | "__CUDA_PREC_DIV" => (!floats.approximate).into(),
+            "__CUDA_PREC_SQRT" | "__CUDA_PREC_DIV" => 1,
             _ => 0,
         };
         askers.insert(call.function());

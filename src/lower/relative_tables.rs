@@ -1,13 +1,11 @@
 //! Lookup tables of 32-bit offsets, which rustc's LLVM 20 makes of a `match` that returns
 //! pointers. PTX cannot subtract addresses in an initialiser, so they become tables of pointers.
 
-use crate::llvm::{Builder, Function, Linkage, Module, Type, Value, Variable};
+use crate::llvm::{Builder, Linkage, Module, Type, Value, Variable};
 
 pub(super) fn make_absolute(module: &Module<'_>) {
-    let loaders =
-        module.functions().filter(|function| function.name().starts_with("llvm.load.relative."));
     let mut tables = rustc_hash::FxHashMap::default();
-    for call in loaders.flat_map(Function::calls) {
+    for call in module.intrinsic_calls("llvm.load.relative.") {
         let Some(relative) = call.operand(0).as_variable() else { continue };
         let Some(absolute) = *tables.entry(relative).or_insert_with(|| absolute(module, relative))
         else {
@@ -29,5 +27,7 @@ fn absolute<'c>(module: &Module<'c>, relative: Variable<'c>) -> Option<Variable<
     let table = module.add_variable(pointers.ty(), relative.space());
     table.set_initializer(pointers);
     table.set_linkage(Linkage::Local);
+    table.set_immutable(true);
+    table.set_alignment(module.alignment_of(pointers.ty()));
     Some(table)
 }

@@ -113,7 +113,9 @@ fn prepare(routines: &Module<'_>, library: Option<Library>, lowering: Lowering<'
     let floats = lowering.options.floats;
     match library {
         // They build on each other's accuracy, and on IEEE rounding and subnormals.
-        Some(Library::Builtins) => math_library::substitute(routines, Provider::default()),
-        _ => float_modes::apply(routines, Floats { contract: false, ..floats }),
+        Some(Library::Builtins) => {
+            math_library::substitute(routines, Provider::default(), &|_| false)
+        }
+        _ => float_modes::apply(routines, Floats { contract: false, approximate: false, ..floats }),
     }
 }

@@ -4,8 +4,9 @@
 //! `byval` structure. LLVM makes such a call indirect and never inlines it, and ptxas does not
 //! check it. Where PTX passes both forms alike, the call is rewritten. Otherwise it is refused.
 
+use super::build::{spill, through_memory};
 use crate::error::{Error, Result};
-use crate::llvm::{Attributes, Builder, Call, Function, Module, Type, TypeKind, Value};
+use crate::llvm::{Attributes, Builder, Call, Function, Module, Type, TypeKind};
 use crate::program::Program;
 use crate::symbol::demangle;
 
@@ -55,33 +56,22 @@ pub(super) fn is_alike<'c>(module: &Module<'c>, call: Call<'c>, callee: Function
         && alike((call.ty(), callee.value_type().result()))
 }
 
-/// Replaces the call with one that fits. It converts through the stack, which the optimiser turns into casts.
+/// Replaces the call with one that fits.
 pub(super) fn repair<'c>(module: &Module<'c>, call: Call<'c>, callee: Function<'c>) {
     let builder = Builder::before(module.context, *call);
-    let spill = |value: Value<'c>| {
-        let first = call.function().instructions().next().expect("it holds the call");
-        let slot = Builder::before(module.context, first).stack_slot(value.ty());
-        builder.store(value, slot);
-        slot
-    };
-    let convert = |value: Value<'c>, ty| {
-        if value.ty() == ty { value } else { builder.load(ty, spill(value)) }
-    };
-
     let pairs = call.arguments().into_iter().zip(callee.value_type().parameters()).enumerate();
     let arguments = pairs.map(|(index, (argument, ty))| {
         let given = call.argument_attributes(index).by_value();
         let value = given.map_or(argument, |pointee| builder.load(pointee, argument));
         match callee.parameter_attributes(index).by_value() {
-            Some(_) => spill(value),
-            None => convert(value, ty),
+            Some(_) => spill(&builder, value),
+            None => through_memory(&builder, value, ty),
         }
     });
     let result = builder.call(callee, &arguments.collect::<Vec<_>>());
-    call.replace_with(convert(result.value(), call.ty()));
+    call.replace_with(through_memory(&builder, result.value(), call.ty()));
 }
 
 fn show<'c>(signature: Type<'c>, attributes: impl Fn(usize) -> Attributes<'c>) -> String {
-    let parameters: Vec<_> = passed(signature, attributes).iter().map(Type::to_string).collect();
-    format!("fn({}) -> {}", parameters.join(", "), signature.result())
+    signature.result().function(passed(signature, attributes)).as_signature()
 }

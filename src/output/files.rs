@@ -1,15 +1,20 @@
 //! Writes files whole or not at all.
 
 use std::borrow::Cow;
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::signals;
 use crate::error::{Error, Result};
 use crate::options::{Destination, Options};
+
+/// Linux follows at most this many symbolic links in a row.
+const MOST_LINKS: usize = 40;
 
 /// Refuses, before any work is done, outputs that would destroy an input or each other.
 pub(crate) fn check_destinations(options: &Options) -> Result<()> {
@@ -29,6 +34,10 @@ pub(crate) fn check_destinations(options: &Options) -> Result<()> {
         if identity(path).is_some_and(|it| read.clone().any(|input| identity(input) == Some(it))) {
             return Err(Error::OutputIsInput(path.clone()));
         }
+        // Several outputs may follow each other in one open file.
+        if descriptor(path).is_some() {
+            continue;
+        }
         let real = real_path(path).map_err(unwritable(path))?;
         if written.contains(&real) {
             let help = "help: give each its own path, with --emit KIND=PATH";
@@ -46,20 +55,44 @@ pub(super) fn write_all(outputs: &[(&Destination, Cow<'_, [u8]>)]) -> Result<()>
     for (destination, contents) in outputs {
         match destination {
             Destination::Stdout => write_stdout(contents)?,
-            Destination::File(path) if is_special(path) => {
-                fs::write(path, contents).map_err(unwritable(path))?;
-            }
-            Destination::File(path) => files.push((path, contents)),
+            Destination::File(path) => match descriptor(path) {
+                Some(number) => write_to_descriptor(number, contents).map_err(unwritable(path))?,
+                None if is_special(path) => fs::write(path, contents).map_err(unwritable(path))?,
+                None => files.push((path, contents)),
+            },
         }
     }
-    let mut staged = Vec::new();
-    for (path, contents) in files {
-        staged.push((path, stage(path, contents).map_err(unwritable(path))?));
+    signals::put_off_during(|| {
+        let mut staged = Vec::new();
+        for (path, contents) in files {
+            staged.push((path, stage(path, contents).map_err(unwritable(path))?));
+        }
+        for (path, (file, real)) in staged {
+            file.persist(real).map_err(|failure| unwritable(path)(failure.error))?;
+        }
+        Ok(())
+    })
+}
+
+/// The open file that a path such as `/dev/stdout` or `/dev/fd/3` stands for. It may be a log that
+/// the shell appends to, which opening it anew or renaming over it would destroy.
+fn descriptor(path: &Path) -> Option<RawFd> {
+    let descriptors = Path::new("/proc/self/fd").canonicalize().ok()?;
+    let mut path = std::path::absolute(path).ok()?;
+    for _ in 0..MOST_LINKS {
+        let (folder, target) = (path.parent()?.canonicalize().ok()?, path.read_link().ok()?);
+        if folder == descriptors {
+            return path.file_name()?.to_str()?.parse().ok();
+        }
+        path = folder.join(target);
     }
-    for (path, (file, real)) in staged {
-        file.persist(real).map_err(|failure| unwritable(path)(failure.error))?;
-    }
-    Ok(())
+    None
+}
+
+fn write_to_descriptor(number: RawFd, contents: &[u8]) -> io::Result<()> {
+    // SAFETY: `descriptor` has just seen it open, and no other thread is at work to close it.
+    let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
+    File::from(descriptor.try_clone_to_owned()?).write_all(contents)
 }
 
 fn stage(path: &Path, contents: &[u8]) -> io::Result<(NamedTempFile, PathBuf)> {
@@ -67,6 +100,9 @@ fn stage(path: &Path, contents: &[u8]) -> io::Result<(NamedTempFile, PathBuf)> {
     let folder = real.parent().unwrap_or(&real);
     let permissions = Permissions::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    if let Ok(replaced) = real.metadata() {
+        file.as_file().set_permissions(replaced.permissions())?;
+    }
     file.as_file_mut().write_all(contents)?;
     Ok((file, real))
 }

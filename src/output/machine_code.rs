@@ -1,15 +1,11 @@
 //! Cubins and fatbins, made by NVIDIA's `ptxas` and `fatbinary`.
 
-use std::fs;
-use std::process::Command;
-
 use super::Linked;
-use super::files::unwritable;
-use crate::error::{Error, Result};
+use super::tool::Tool;
+use crate::error::{Result, warn};
 use crate::options::{Kind, Options};
 use crate::program::DebugInfo;
-use crate::symbol::demangle_within;
-use crate::toolkit;
+use crate::target::Arch;
 use crate::workers::Workers;
 
 pub(super) fn cubins(
@@ -17,73 +13,66 @@ pub(super) fn cubins(
     options: &Options,
     workers: &Workers,
 ) -> Result<Vec<Vec<u8>>> {
+    workers.map(modules, |module| cubin(module, options)).into_iter().collect()
+}
+
+fn cubin(module: &Linked, options: &Options) -> Result<Vec<u8>> {
     let purpose = if options.wants(Kind::Fatbin) { "--emit=fatbin" } else { "--emit=cubin" };
-    let assemble = |module: &Linked| {
-        let name = format!("{}.ptx", module.arch);
-        let mut arguments = vec![
-            format!("--gpu-name={}", module.arch),
-            format!("--output-file={OUTPUT}"),
-            name.clone(),
-        ];
-        match module.debug_info {
-            DebugInfo::None => {}
-            DebugInfo::Lines => arguments.push("--generate-line-info".into()),
-            DebugInfo::Full => arguments.push("--device-debug".into()),
-        }
-        if options.allow_undefined.allows_any() {
-            arguments.push("--compile-only".into());
-        }
-        run("ptxas", purpose, &arguments, &[(name, module.ptx.as_bytes())])
-    };
-    workers.map(modules, assemble).into_iter().collect()
+    let mut ptxas = Tool::find("ptxas", purpose)?;
+    let input = ptxas.file(format!("{}.ptx", module.arch), module.ptx.as_bytes())?;
+    let mut arguments = vec![format!("--gpu-name={}", module.arch), input];
+    match module.debug_info {
+        DebugInfo::None => {}
+        DebugInfo::Lines => arguments.push("--generate-line-info".into()),
+        DebugInfo::Full => arguments.push("--device-debug".into()),
+    }
+    if options.allow_undefined.allows_any() {
+        arguments.push("--compile-only".into());
+    }
+    ptxas.run(&arguments, "--output-file")
 }
 
-/// Machine code for every architecture, and the newest one's PTX for the GPUs that come later.
-pub(super) fn fatbin(modules: &[Linked], cubins: &[Vec<u8>]) -> Result<Vec<u8>> {
-    let images = modules.iter().zip(cubins).map(|(module, cubin)| ("elf", module.arch, &cubin[..]));
-    let images =
-        images.chain(modules.last().map(|newest| ("ptx", newest.arch, newest.ptx.as_bytes())));
-    let (mut arguments, mut files) =
-        (vec!["--64".into(), format!("--create={OUTPUT}")], Vec::new());
-    for (kind, arch, contents) in images {
-        let name = format!("{arch}.{kind}");
-        arguments.push(format!(
-            "--image3=kind={kind},sm={},file={name}",
-            arch.to_string().trim_start_matches("sm_")
+/// Code for an architecture with a suffix runs on few GPUs. If the oldest in a fatbin is such a one,
+/// the later GPUs need PTX for the same architecture without the suffix.
+pub(crate) fn fallback_arch(modules: &[Linked], options: &Options) -> Option<Arch> {
+    let oldest = modules.first()?.arch;
+    let plain = Arch::sm(oldest.number);
+    (options.wants(Kind::Fatbin) && oldest != plain).then_some(plain)
+}
+
+/// The kernels may need the instructions that the suffix brings, and then there is no fallback.
+/// Only ptxas can tell that for assembly.
+pub(super) fn accept_fallback(
+    link: Result<Linked>,
+    modules: &[Linked],
+    options: &Options,
+) -> Option<Linked> {
+    let accepted = link.and_then(|module| cubin(&module, options).map(|_| module));
+    let explain = |cause: &_| {
+        let oldest = modules[0].arch;
+        warn(&format!(
+            "the kernels need {oldest}, so some later GPUs find no code in the fatbin: {cause}"
         ));
-        files.push((name, contents));
-    }
-    run("fatbinary", "--emit=fatbin", &arguments, &files)
+    };
+    accepted.inspect_err(explain).ok()
 }
 
-const OUTPUT: &str = "output";
-
-/// Runs a tool on `files` in a scratch folder, and returns its [`OUTPUT`]. The names are relative,
-/// because the tools record them.
-fn run(
-    tool: &'static str,
-    purpose: &'static str,
-    arguments: &[String],
-    files: &[(String, &[u8])],
+/// Machine code runs only within its major version, so each architecture's PTX goes in too. The
+/// driver of any other GPU compiles the newest PTX that is not too new for it.
+pub(super) fn fatbin(
+    modules: &[Linked],
+    cubins: &[Vec<u8>],
+    fallback: Option<&Linked>,
 ) -> Result<Vec<u8>> {
-    let tool = toolkit::program(tool).ok_or(Error::NoTool { tool, purpose })?;
-    let failed = |message: String| Error::Tool { tool: tool.clone(), message };
-    let folder = tempfile::tempdir().map_err(unwritable(&std::env::temp_dir()))?;
-    for (name, contents) in files {
-        let path = folder.path().join(name);
-        fs::write(&path, contents).map_err(unwritable(&path))?;
+    let machine_code = modules.iter().zip(cubins).map(|(it, cubin)| ("elf", it.arch, &cubin[..]));
+    let ptx = fallback.into_iter().chain(modules).map(|it| ("ptx", it.arch, it.ptx.as_bytes()));
+
+    let mut fatbinary = Tool::find("fatbinary", "--emit=fatbin")?;
+    let mut arguments = vec!["--64".into()];
+    for (kind, arch, contents) in machine_code.chain(ptx) {
+        let file = fatbinary.file(format!("{arch}.{kind}"), contents)?;
+        let number = arch.to_string().replace("sm_", "");
+        arguments.push(format!("--image3=kind={kind},sm={number},file={file}"));
     }
-    let start = |tool| Command::new(tool).args(arguments).current_dir(&folder).output();
-    let outcome =
-        std::path::absolute(&tool).and_then(start).map_err(|cause| failed(cause.to_string()))?;
-    if !outcome.status.success() {
-        let printed =
-            demangle_within(&String::from_utf8_lossy(&[outcome.stdout, outcome.stderr].concat()));
-        return Err(failed(format!(
-            "{}\n  {}",
-            outcome.status,
-            printed.trim_end().replace('\n', "\n  ")
-        )));
-    }
-    fs::read(folder.path().join(OUTPUT)).map_err(|cause| failed(cause.to_string()))
+    fatbinary.run(&arguments, "--create")
 }

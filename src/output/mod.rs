@@ -3,11 +3,14 @@
 mod files;
 mod machine_code;
 mod reports;
+mod signals;
+mod tool;
 
 use std::borrow::Cow;
 
 pub(crate) use files::check_destinations;
 pub use files::print;
+pub(crate) use machine_code::fallback_arch;
 pub(crate) use reports::{Report, Reports};
 
 use crate::codegen::Ir;
@@ -28,8 +31,14 @@ pub(crate) struct Linked {
     pub(crate) report: Report,
 }
 
-/// `modules` is in order of architecture. Only a fatbin holds any but the newest.
-pub(crate) fn write(modules: &[Linked], options: &Options, workers: &Workers) -> Result<()> {
+/// `modules` is in order of architecture. Only a fatbin holds any but the newest, or the link for
+/// the [`fallback_arch`].
+pub(crate) fn write(
+    modules: &[Linked],
+    fallback: Option<Result<Linked>>,
+    options: &Options,
+    workers: &Workers,
+) -> Result<()> {
     let _activity = guard::activity("writing the output");
     let newest = modules.last().expect("there is always an architecture");
     let ir = || newest.ir.as_ref().expect("it is kept when it is wanted");
@@ -38,6 +47,8 @@ pub(crate) fn write(modules: &[Linked], options: &Options, workers: &Workers) ->
         false => Vec::new(),
     };
 
+    let fallback = fallback.and_then(|link| machine_code::accept_fallback(link, modules, options));
+
     let mut files = Vec::new();
     for output in &options.outputs {
         let contents: Cow<[u8]> = match output.kind {
@@ -45,7 +56,7 @@ pub(crate) fn write(modules: &[Linked], options: &Options, workers: &Workers) ->
             Kind::LlvmIr => (&ir().text).into(),
             Kind::LlvmBc => (&ir().bitcode).into(),
             Kind::Cubin => (&cubins[0]).into(),
-            Kind::Fatbin => machine_code::fatbin(modules, &cubins)?.into(),
+            Kind::Fatbin => machine_code::fatbin(modules, &cubins, fallback.as_ref())?.into(),
             Kind::Map => newest.report.map.as_bytes().into(),
         };
         files.push((&output.destination, contents));

@@ -9,11 +9,14 @@ use std::fmt::Write;
 use rustc_hash::FxHashMap;
 
 use super::piece::first_word;
-use super::{Item, ItemKind, Piece};
-use crate::graph::Edges;
+use super::{Item, ItemKind, Piece, respell};
+use crate::graph::{Edges, Sorted};
 use crate::llvm::guard;
 use crate::program::{DebugInfo, Program};
 use crate::target::Target;
+
+/// The position of the module-level assembly among the items.
+const ASSEMBLY: usize = 0;
 
 /// A finished module.
 pub(crate) struct Ptx {
@@ -30,7 +33,8 @@ pub(crate) fn join(mut pieces: Vec<Piece>, program: &Program<'_>, target: Target
         DebugInfo::Lines => merge_files(&mut pieces),
         DebugInfo::Full => pieces.iter().map(dwarf).collect(),
     };
-    let items = live_items(distinct_items(pieces, program), program);
+    let mut items = live_items(distinct_items(pieces, program), program);
+    unalign_barriers(&mut items, program);
     let edges = edges(&items, program, |_| true);
 
     let debug = if program.debug_info == DebugInfo::Full { ", debug" } else { "" };
@@ -51,7 +55,7 @@ pub(crate) fn join(mut pieces: Vec<Piece>, program: &Program<'_>, target: Target
 
     // A static in a cycle must be declared ahead, even if it points only at itself: ptxas 13.0 and
     // older insist. The one form for that is `.extern`, followed by a visible definition.
-    let sorted = self::edges(&items, program, is_data).sort();
+    let sorted = sort_data(&items, program);
     let is_early = |node: usize| {
         items[node].kind == ItemKind::Static && sorted.needed_early.binary_search(&node).is_ok()
     };
@@ -65,14 +69,39 @@ pub(crate) fn join(mut pieces: Vec<Piece>, program: &Program<'_>, target: Target
         ]);
     }
 
-    for item in items.iter().filter(|item| is_code(item)) {
+    for item in items.iter().filter(|item| item.is_code()) {
         text.extend(["\n", linkage(item), &item.text]);
     }
     Ptx { text: text + &trailer, items, edges }
 }
 
-fn is_code(item: &Item) -> bool {
-    matches!(item.kind, ItemKind::Kernel | ItemKind::Function)
+fn unalign_barriers(items: &mut [Item], program: &Program<'_>) {
+    let names = &program.unaligned_barriers;
+    for item in items {
+        let is_chosen = match item.kind {
+            ItemKind::Assembly => names.iter().any(|name| program.assembly.declares(name)),
+            _ => item.is_code() && names.contains(&item.name),
+        };
+        if is_chosen {
+            item.text = respell::unalign_barriers(&item.text);
+        }
+    }
+}
+
+/// Orders the statics and the assembly. The assembly cannot be declared ahead, so where it is in a
+/// cycle it goes first, and the statics that it names are declared ahead of it.
+fn sort_data(items: &[Item], program: &Program<'_>) -> Sorted {
+    let mut edges = edges(items, program, is_data);
+    edges.0[ASSEMBLY].retain(|&target| target != ASSEMBLY);
+    let sorted = edges.sort();
+    if !sorted.needed_early.contains(&ASSEMBLY) {
+        return sorted;
+    }
+    let named = std::mem::take(&mut edges.0[ASSEMBLY]);
+    let mut sorted = edges.sort();
+    sorted.needed_early.extend(named);
+    sorted.needed_early.sort_unstable();
+    sorted
 }
 
 fn is_data(item: &Item) -> bool {
@@ -113,7 +142,6 @@ fn live_items(items: Vec<Item>, program: &Program<'_>) -> Vec<Item> {
 
 /// The references among the items for which `counts` holds.
 fn edges(items: &[Item], program: &Program<'_>, counts: fn(&Item) -> bool) -> Edges {
-    const ASSEMBLY: usize = 0;
     let counted = items.iter().zip(0..).filter(|(item, _)| counts(item));
     let nodes: FxHashMap<_, _> = counted.map(|(item, node)| (&*item.name, node)).collect();
     let target = |word: &String| {
@@ -134,7 +162,11 @@ fn needing_prototypes<'i>(items: &'i [Item], edges: &Edges) -> impl Iterator<Ite
             needed[target] |= is_data(&items[user]) || user < target;
         }
     }
-    items.iter().zip(needed).filter(|&(item, needed)| needed && is_code(item)).map(|(item, _)| item)
+    items
+        .iter()
+        .zip(needed)
+        .filter(|&(item, needed)| needed && item.is_code())
+        .map(|(item, _)| item)
 }
 
 fn dwarf(piece: &Piece) -> String {

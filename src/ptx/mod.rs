@@ -3,8 +3,10 @@
 mod assembly;
 mod join;
 mod piece;
+mod respell;
 pub(crate) mod syntax;
 
 pub(crate) use assembly::Assembly;
 pub(crate) use join::{Ptx, join};
 pub(crate) use piece::{Item, ItemKind, Piece};
+pub(crate) use respell::Respelling;

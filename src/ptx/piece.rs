@@ -1,8 +1,9 @@
 //! Cuts the PTX of one part into its functions and statics.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::syntax;
+use super::Respelling;
+use super::syntax::{self, Token};
 use crate::program::DebugInfo;
 
 /// What LLVM wrote for one part.
@@ -22,6 +23,10 @@ pub(crate) struct Item {
     pub(crate) text: String,
     /// The words in it that may name other symbols.
     pub(super) words: Vec<String>,
+    /// Those of the words that it takes for the address of data, by a `[` or a `+`.
+    pub(crate) data_words: Vec<String>,
+    /// Each opcode and directive in it, once.
+    pub(crate) keywords: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,24 +41,35 @@ pub(crate) enum ItemKind {
 }
 
 impl Piece {
-    pub(crate) fn parse(ptx: &str, debug_info: DebugInfo) -> Self {
+    pub(crate) fn parse(ptx: &str, debug_info: DebugInfo, respelling: Respelling) -> Self {
         let (mut piece, mut lines) = (Self::default(), ptx.split_inclusive('\n'));
-        let mut in_dwarf = false;
+        let mut section = None;
         while let Some(line) = lines.next() {
             let (word, rest) = first_word(line);
-            in_dwarf |= word == ".section";
-            match word {
-                ".file" => {
+            if word == ".section" {
+                section = Some(rest);
+            }
+            match (word, section) {
+                (".file", _) => {
                     let (number, path) = first_word(rest);
                     piece.files.push((number.into(), mend_quotes(path)));
                 }
-                _ if in_dwarf && debug_info == DebugInfo::Full => piece.dwarf += line,
-                _ if in_dwarf || word.is_empty() || word.starts_with("//") => {}
-                ".version" | ".target" | ".address_size" => {}
-                _ => piece.items.extend(Item::parse(line, &mut lines, debug_info)),
+                // DWARF 5 brings these indexes of names. A debugger needs none, and they need PTX 7.5.
+                (_, Some(".debug_pubnames" | ".debug_pubtypes")) => {}
+                (_, Some(_)) if debug_info == DebugInfo::Full => piece.dwarf += line,
+                (_, Some(_)) | ("" | ".version" | ".target" | ".address_size", _) => {}
+                _ if word.starts_with("//") => {}
+                _ => piece.items.extend(Item::parse(line, &mut lines, debug_info, respelling)),
             }
         }
         piece
+    }
+
+    /// Puts the statics in the order of `names`. LLVM prints those that an initialiser refers to in
+    /// the order of their addresses in its own memory, which differs from run to run.
+    pub(crate) fn order_statics(&mut self, names: impl Iterator<Item = String>) {
+        let positions: FxHashMap<_, _> = names.zip(0..).collect();
+        self.items.sort_by_key(|item| positions.get(&item.name).copied().unwrap_or(usize::MAX));
     }
 
     /// The symbols that the piece uses and does not define.
@@ -64,14 +80,42 @@ impl Piece {
 
 impl Item {
     pub(super) fn new(name: String, kind: ItemKind, text: String) -> Self {
-        let mut seen = FxHashSet::default();
+        let (mut words, mut data_words, mut keywords) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut seen, mut previous) = (FxHashSet::default(), None);
         // A static's first word is its own name, which is no reference.
-        let words = syntax::names(&text).skip(usize::from(kind == ItemKind::Static));
-        let words = words
-            .filter(|word| !word.starts_with("$L__") && seen.insert(*word))
-            .map(String::from)
-            .collect();
-        Self { name, kind, text, words }
+        let mut is_own_name = kind == ItemKind::Static;
+        for token in syntax::tokens(&text) {
+            match (previous, token) {
+                (Some(Token::Punctuation(b'[')), Token::Name(word))
+                | (Some(Token::Name(word)), Token::Punctuation(b'+')) => data_words.push(word),
+                _ => {}
+            }
+            match token {
+                Token::Name(word)
+                    if std::mem::take(&mut is_own_name) || word.starts_with("$L__") => {}
+                Token::Name(word) if seen.insert(word) => words.push(word.into()),
+                Token::Opcode(syntax::Opcode(word)) | Token::Directive(word)
+                    if seen.insert(word) =>
+                {
+                    keywords.push(word.into());
+                }
+                _ => {}
+            }
+            previous = Some(token);
+        }
+        data_words.sort_unstable();
+        data_words.dedup();
+        let data_words = data_words.into_iter().map(String::from).collect();
+        Self { name, kind, text, words, data_words, keywords }
+    }
+
+    /// Whether it defines or declares a function or a kernel.
+    pub(crate) fn is_function(&self) -> bool {
+        self.is_code() || self.kind == ItemKind::Extern && self.text.starts_with(".func")
+    }
+
+    pub(crate) fn is_code(&self) -> bool {
+        matches!(self.kind, ItemKind::Kernel | ItemKind::Function)
     }
 
     /// Reads up to the `;` of a declaration or the `}` of a body. LLVM's own forward declarations
@@ -80,6 +124,7 @@ impl Item {
         first: &'p str,
         lines: &mut impl Iterator<Item = &'p str>,
         debug_info: DebugInfo,
+        respelling: Respelling,
     ) -> Option<Self> {
         let (linkage, rest) = first_word(first);
         let has_linkage = matches!(linkage, ".visible" | ".extern" | ".weak" | ".common");
@@ -97,7 +142,9 @@ impl Item {
             _ => ItemKind::Static,
         };
         match kind {
-            ItemKind::Kernel | ItemKind::Function => read_body(&mut text, lines, debug_info),
+            ItemKind::Kernel | ItemKind::Function => {
+                read_body(&mut text, lines, debug_info, respelling)
+            }
             _ => text = mend_negative_offsets(&text),
         }
         Some(Self::new(name, kind, text))
@@ -120,6 +167,7 @@ fn read_body<'p>(
     text: &mut String,
     lines: &mut impl Iterator<Item = &'p str>,
     debug_info: DebugInfo,
+    respelling: Respelling,
 ) {
     // Only DWARF refers to these, and a label can change what ptxas makes of the code.
     let is_dwarf_label = |line: &str| line.starts_with("$L__tmp") || line.starts_with("$L__func_");
@@ -131,7 +179,7 @@ fn read_body<'p>(
             _ if !in_asm && debug_info == DebugInfo::Lines && is_dwarf_label(line) => continue,
             _ => {}
         }
-        text.push_str(line);
+        text.push_str(&if in_asm { line.into() } else { respelling.apply(line) });
         if !in_asm && line.trim_end() == "}" {
             break;
         }

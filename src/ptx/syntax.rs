@@ -1,4 +1,4 @@
-//! Just enough of PTX's syntax to find the names in it.
+//! Just enough of PTX's syntax to find the names and the opcodes in it.
 
 /// Names that ptxas takes for its own, or that LLVM gives to things inside a function.
 const RESERVED: [&str; 6] =
@@ -27,12 +27,39 @@ pub(crate) fn is_spellable(name: &str) -> bool {
 pub(super) enum Token<'t> {
     /// Perhaps a symbol. Labels, and the few opcodes without a dot, look the same.
     Name(&'t str),
+    Opcode(Opcode<'t>),
     /// Such as `.shared`.
     Directive(&'t str),
     Punctuation(u8),
 }
 
-/// Skips comments, strings, numbers, registers and dotted opcodes.
+/// An instruction's name with its modifiers, such as `ld.shared::cta.u32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Opcode<'t>(pub(crate) &'t str);
+
+impl<'t> Opcode<'t> {
+    pub(crate) fn name(self) -> &'t str {
+        self.0.split('.').next().unwrap_or(self.0)
+    }
+
+    pub(crate) fn modifiers(self) -> impl DoubleEndedIterator<Item = &'t str> {
+        self.0[self.name().len()..].split('.').filter(|modifier| !modifier.is_empty())
+    }
+
+    pub(crate) fn has(self, modifier: &str) -> bool {
+        self.modifiers().any(|it| it == modifier)
+    }
+
+    /// `bar` is short for an aligned `barrier`, except in `bar.warp.sync`.
+    pub(crate) fn is_aligned_barrier(self) -> bool {
+        match self.name() {
+            "bar" => !self.has("warp"),
+            name => name == "barrier" && self.has("aligned"),
+        }
+    }
+}
+
+/// Skips comments, strings, numbers and registers.
 pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     let after = move |from: usize, end: &str| {
@@ -50,11 +77,15 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
                     let continues =
                         |byte: u8| is_name_byte(byte) || (byte == b'.' && first != b'.');
                     at += bytes[at..].iter().take_while(|&&byte| continues(byte)).count();
+                    while first != b'.' && bytes[at..].starts_with(b"::") {
+                        at += 2;
+                        at += bytes[at..].iter().take_while(|&&byte| continues(byte)).count();
+                    }
                     let word = &text[start..at];
                     match first {
                         b'.' => return Some(Token::Directive(word)),
                         b'%' | b'0'..=b'9' => {}
-                        _ if word.bytes().any(|byte| byte == b'.') => {}
+                        _ if word.contains('.') => return Some(Token::Opcode(Opcode(word))),
                         _ => return Some(Token::Name(word)),
                     }
                 }
@@ -69,6 +100,14 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
 pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).filter_map(|token| match token {
         Token::Name(name) => Some(name),
+        _ => None,
+    })
+}
+
+/// Every opcode that has a modifier.
+pub(crate) fn opcodes(text: &str) -> impl Iterator<Item = Opcode<'_>> {
+    tokens(text).filter_map(|token| match token {
+        Token::Opcode(opcode) => Some(opcode),
         _ => None,
     })
 }
@@ -102,6 +141,14 @@ mod tests {
     fn names_are_not_opcodes_registers_or_comments() {
         let text = "ld.global.u32 %r1, [TICKS+4]; // old\n/* a */ add.s32 %tid.x, 0f3F80, b$1; .pragma \"c\";";
         assert_eq!(Vec::from_iter(names(text)), ["TICKS", "b$1"]);
+    }
+
+    #[test]
+    fn opcodes_keep_their_modifiers() {
+        let text =
+            "L: @%p1 ld.shared::cta.u32 %r1, [a]; // bar.sync 0;\n mov.u32 %r2, %tid.x; ret;";
+        assert_eq!(Vec::from_iter(opcodes(text)), ["ld.shared::cta.u32", "mov.u32"].map(Opcode));
+        assert_eq!(Vec::from_iter(names(text)), ["L", "a", "ret"]);
     }
 
     #[test]

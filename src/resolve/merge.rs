@@ -7,8 +7,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::resolver::{Resolver, Unit};
-use crate::error::{Error, InputFault, Result};
-use crate::llvm::{Context, Global, Linkage, Module, guard};
+use super::validity;
+use crate::error::{Error, Result};
+use crate::llvm::{AddressSpace, Context, Global, Linkage, Module, Variable, guard};
 use crate::program::DebugInfo;
 
 /// Each link scans the whole destination, so many modules are merged as a tree of this width.
@@ -75,6 +76,8 @@ impl<'c> Named<'c> {
     ) -> Result<Module<'c>> {
         let _activity = guard::activity("merging the inputs");
         let names: Vec<_> = self.units.iter().map(|unit| &unit.object.name).collect();
+        let declarations = self.units.iter().flat_map(|unit| launch_sized_memory(&unit.module));
+        let shared_alignment = declarations.map(Variable::alignment).max().unwrap_or(0);
         let mut modules = Vec::new();
         for Unit { module, object, .. } in self.units {
             let _activity = guard::activity(format!("reading {}", object.name));
@@ -86,10 +89,12 @@ impl<'c> Named<'c> {
         let module = merge_tree(self.context, modules)?;
 
         let _activity = guard::activity(format!("verifying {}", list(&names)));
-        module.verify().map_err(|cause| {
-            let cause = crate::symbol::demangle_within(&cause.to_string());
-            Error::Input { input: list(&names), fault: InputFault::Damaged(cause) }
-        })?;
+        validity::ensure(&module, &list(&names))?;
+        // Every declaration of launch-sized shared memory names the same bytes, and LLVM's linker
+        // keeps only the first one's alignment.
+        for variable in launch_sized_memory(&module) {
+            variable.set_alignment(shared_alignment);
+        }
         for global in module.globals().filter(|global| !global.is_declaration()) {
             let name = global.name();
             if !stays_external(&name) {
@@ -101,6 +106,10 @@ impl<'c> Named<'c> {
         }
         Ok(module)
     }
+}
+
+fn launch_sized_memory<'c>(module: &Module<'c>) -> impl Iterator<Item = Variable<'c>> + use<'c> {
+    module.variables().filter(|it| it.is_declaration() && it.space() == AddressSpace::SHARED)
 }
 
 fn merge_tree<'c>(context: &'c Context, modules: Vec<(Module<'c>, String)>) -> Result<Module<'c>> {

@@ -2,13 +2,15 @@
 
 mod merge;
 mod resolver;
+mod validity;
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+
+use rustc_hash::FxHashSet;
 
 pub(crate) use resolver::Resolver;
 
-use crate::error::{Error, Result, Uses};
+use crate::error::{Error, Result, Uses, warn};
 use crate::graph::{Reference, references};
 use crate::input::{Inputs, Library};
 use crate::llvm::{Context, Function, Global, Linkage, guard};
@@ -42,8 +44,7 @@ pub(crate) fn program<'c>(
         roots.extend(statics.map(|global| (global, Root::Exported)));
     }
     if !assembly.has_kernel() && roots.iter().all(|&(_, root)| root != Root::Exported) {
-        let warning = "the inputs hold no kernel and export nothing, so the module is empty";
-        let _ = writeln!(io::stderr(), "warning: {warning}");
+        warn("the inputs hold no kernel and export nothing, so the module is empty");
     }
 
     let debug_info = debug_info(&roots, options);
@@ -59,7 +60,8 @@ pub(crate) fn program<'c>(
     let origins = std::mem::take(&mut named.origins);
     let module =
         named.merge(debug_info, |name| roots.contains_key(name) || pinned.contains(name))?;
-    Ok(Program { module, assembly, roots, origins, near_misses, debug_info })
+    let unaligned_barriers = FxHashSet::default();
+    Ok(Program { module, assembly, roots, origins, near_misses, debug_info, unaligned_barriers })
 }
 
 /// Marks the kernels, the `#[used]` items, and what module-level assembly names.

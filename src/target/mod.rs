@@ -29,6 +29,11 @@ impl Arch {
     pub(crate) const fn sm(number: u32) -> Self {
         Self { number, reach: Reach::AllLater }
     }
+
+    /// Whether the threads of a warp can wait for each other at different instructions.
+    pub(crate) fn schedules_threads_apart(self) -> bool {
+        self >= Self::sm(70)
+    }
 }
 
 impl FromStr for Arch {
@@ -44,7 +49,7 @@ impl FromStr for Arch {
         let arch = number.map(|number| Self { number, reach });
         arch.filter(|arch| arch.to_string() == name).ok_or_else(|| Error::UnknownArch {
             name: name.into(),
-            help: "name the GPU's compute capability, as in -Ctarget-cpu=sm_80".into(),
+            help: "name the GPU's compute capability, as in --arch=sm_80".into(),
         })
     }
 }
@@ -71,6 +76,18 @@ impl PtxVersion {
 
     pub(crate) fn feature(self) -> String {
         format!("ptx{}", self.0)
+    }
+}
+
+impl FromStr for PtxVersion {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |digits: &str| digits.parse::<u8>().ok().map(u32::from);
+        match text.split_once('.').map(|(major, minor)| (number(major), number(minor))) {
+            Some((Some(major), Some(minor @ 0..=9))) => Ok(Self(10 * major + minor)),
+            _ => Err("write a PTX version as in 7.8"),
+        }
     }
 }
 

@@ -9,15 +9,13 @@ use crate::program::Program;
 /// For IR that names none. It is the oldest whose memory model Rust's atomics map onto.
 const DEFAULT_ARCH: Arch = Arch::sm(70);
 
-/// rustc 1.97 and later record this unasked, before sm_80. One that was asked for comes with all
-/// the versions before it.
-const RUSTC_BASELINE: PtxVersion = PtxVersion(70);
-
 /// The target, before the module's own needs are known.
 pub(crate) struct Request {
     pub(crate) lowest: Target,
-    /// Whether the user chose the PTX version, so that it may not be raised.
-    is_fixed: bool,
+    /// `--max-ptx`.
+    ceiling: Option<PtxVersion>,
+    /// The PTX versions that LLVM knows, oldest first.
+    known: Vec<PtxVersion>,
 }
 
 impl Request {
@@ -38,19 +36,19 @@ impl Request {
         for list in roots.iter().filter_map(|it| it.text("target-features")) {
             features.add(&list);
         }
-        let is_baseline =
-            features.versions == [RUSTC_BASELINE] && recorded.is_some_and(|it| it < Arch::sm(80));
-        let baseline = is_baseline.then(|| features.versions.remove(0));
         let unknown = options.features.iter().flat_map(|list| features.add(list));
         Error::all(unknown.map(|name| Error::UnknownFeature(name.into())).collect::<Vec<_>>())?;
         features.check(arch, context.backend)?;
 
-        let needed = lowest_version(arch, context)?;
-        let asked = features.versions.into_iter().max();
-        let ptx = asked.unwrap_or(needed);
-        let lowest = Target { arch, ptx: baseline.map_or(ptx, |baseline| baseline.max(ptx)) };
-        let request = Self { lowest, is_fixed: asked.is_some() };
-        request.raise(lowest, needed, || (arch.to_string(), Uses::default()))?;
+        let lowest = Target { arch, ptx: lowest_version(arch, context)? };
+        let known = known_versions(context.backend);
+        let mut request = Self { lowest, ceiling: options.max_ptx, known };
+        request.check_ceiling(lowest.ptx, || (arch.to_string(), Uses::default()))?;
+        // A `+ptxNN` is only a minimum, because newer versions of rustc send one unasked.
+        if let Some(asked) = features.versions.into_iter().max() {
+            let need = || (format!("the feature +{}", asked.feature()), Uses::default());
+            request.lowest = request.raise(lowest, asked, need)?;
+        }
         Ok(request)
     }
 
@@ -61,12 +59,30 @@ impl Request {
         needed: PtxVersion,
         need: impl FnOnce() -> (String, Uses),
     ) -> Result<Target> {
-        if self.is_fixed && needed > target.ptx {
-            let ((what, users), asked) = (need(), target.ptx.to_string());
-            let (feature, needed) = (needed.feature(), needed.to_string());
-            return Err(Error::PtxTooOld { what, needed, asked, feature, users });
-        }
+        self.check_ceiling(needed, need)?;
         Ok(Target { ptx: target.ptx.max(needed), ..target })
+    }
+
+    /// `target` with a version as near to `wish` as the user and LLVM allow.
+    pub(crate) fn raise_if_allowed(&self, target: Target, wish: PtxVersion) -> Target {
+        let limit = self.ceiling.map_or(wish, |ceiling| ceiling.min(wish));
+        let allowed = self.known.iter().copied().filter(|&version| version <= limit);
+        Target { ptx: allowed.fold(target.ptx, PtxVersion::max), ..target }
+    }
+
+    fn check_ceiling(
+        &self,
+        needed: PtxVersion,
+        need: impl FnOnce() -> (String, Uses),
+    ) -> Result<()> {
+        match self.ceiling {
+            Some(ceiling) if needed > ceiling => {
+                let (what, users) = need();
+                let (needed, asked) = (needed.to_string(), ceiling.to_string());
+                Err(Error::PtxTooOld { what, needed, asked, users })
+            }
+            _ => Ok(()),
+        }
     }
 }
 

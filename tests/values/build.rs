@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use toolbox::{
-    Profile, Setting, TARGET, Toolchain, WORKLOADS, Workload, cuda, fresh_dir, prepend_to_path,
-    run, workspace_root,
+    Passes, Profile, Setting, TARGET, Toolchain, WORKLOADS, Workload, cuda, fresh_dir,
+    prepend_to_path, run, workspace_root,
 };
 
 use crate::all_of;
@@ -52,8 +52,12 @@ impl Fixture {
         fresh_dir(dir)?;
         let scratch = tempfile::tempdir()?;
         let program = scratch.path().join("host");
-        let libraries =
-            Libraries { toolchain: Toolchain::Rust195, for_gpu: false, profile: Profile::Dev };
+        let libraries = Libraries {
+            toolchain: Toolchain::Rust195,
+            for_gpu: false,
+            profile: Profile::Dev,
+            passes: Passes::RustcAndLinker,
+        };
         let mut rustc = libraries.toolchain.rustc()?;
         libraries.add_to(&mut rustc)?;
         rustc.args(["--edition=2024", "-Dwarnings"]).arg(&self.path);
@@ -65,9 +69,9 @@ impl Fixture {
     pub(crate) fn link_all(&self, dir: &Path) -> Result<()> {
         if let Some(workload) = self.workload {
             // ptxas is slow on a dev build, and tests/workloads.rs assembles the others.
-            for profile in Profile::ALL {
-                let ptx = workload.kernel_crate().build(profile, Path::new(LINKER))?;
-                fs::copy(ptx, dir.join(format!("{profile}.ptx")))?;
+            for (passes, profile) in Passes::with_each_profile() {
+                let ptx = workload.kernel_crate().build(profile, passes, Path::new(LINKER))?;
+                fs::copy(ptx, dir.join(format!("{profile}-{}.ptx", passes.name())))?;
             }
             return Ok(());
         }
@@ -97,11 +101,15 @@ impl Fixture {
         ptx: &Path,
     ) -> Result<Command> {
         let mut rustc = setting.toolchain.nvptx_rustc(linker)?;
-        let libraries = Libraries { toolchain: setting.toolchain, for_gpu: true, profile };
+        let libraries = Libraries {
+            toolchain: setting.toolchain,
+            for_gpu: true,
+            profile,
+            passes: setting.passes,
+        };
         libraries.add_to(&mut rustc)?;
         rustc.args(["-Zcrate-attr=no_std", "-Zcrate-attr=feature(abi_ptx)"]);
-        // This pass of rustc's can copy a barrier before any linker runs.
-        rustc.arg("-Zmir-enable-passes=-JumpThreading");
+        rustc.args(setting.rustc_flags());
         rustc.args(["--crate-type=cdylib", "-Ctarget-cpu=sm_80"]);
         rustc.arg(match profile {
             Profile::Dev => "-g",
@@ -127,6 +135,7 @@ struct Libraries {
     toolchain: Toolchain,
     for_gpu: bool,
     profile: Profile,
+    passes: Passes,
 }
 
 impl Libraries {
@@ -140,13 +149,14 @@ impl Libraries {
         };
         let target_dir = Path::new(env!("CARGO_TARGET_TMPDIR"))
             .join("values-support")
-            .join(self.toolchain.version());
+            .join(format!("{}-{}", self.toolchain.version(), self.passes.name()));
         let mut built = BUILT.lock().expect("no build panics");
         if !built.contains(&self) {
             run((self.toolchain.cargo()?)
                 .current_dir(fixtures_dir().join("support"))
                 .args(["build", "--locked", "--target", &target])
                 .args(["--profile", &self.profile.to_string()])
+                .args(self.passes.cargo_options())
                 .args(names.iter().flat_map(|name| ["--package", name]))
                 .env("CARGO_TARGET_DIR", &target_dir))?;
             built.push(self);

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use toolbox::{KernelCrate, Profile, Toolchain, cuda, fresh_dir, run, workspace_root};
+use toolbox::{KernelCrate, Passes, Profile, Toolchain, cuda, fresh_dir, run, workspace_root};
 
 use crate::compare::SCRIPT_FILE;
 
 pub(crate) const PORTS: [&str; 3] = ["bigint", "deflate", "json"];
 
-/// Fills `dir` with the script, and with one PTX file for each profile.
+/// Fills `dir` with the script, and with one PTX file for each build.
 pub(crate) fn build(package: &'static str, dir: &Path) -> Result<()> {
     fresh_dir(dir)?;
     let workspace = workspace_root().join("fixtures/ports");
@@ -21,13 +21,13 @@ pub(crate) fn build(package: &'static str, dir: &Path) -> Result<()> {
         .arg(std::path::absolute(dir.join(SCRIPT_FILE))?))?;
 
     let krate = KernelCrate { workspace, package };
-    for profile in Profile::ALL {
-        let ptx = krate.build(profile, Path::new(env!("CARGO_BIN_EXE_rust-ptx-linker")))?;
+    for (passes, profile) in Passes::with_each_profile() {
+        let ptx = krate.build(profile, passes, Path::new(env!("CARGO_BIN_EXE_rust-ptx-linker")))?;
         // ptxas is slow on these modules: a minute on a release build, even at `-O0`.
         if profile == Profile::Release {
             cuda::assemble_with(&ptx, &["--Ofast-compile=max"])?;
         }
-        fs::copy(ptx, dir.join(format!("{profile}.ptx")))?;
+        fs::copy(ptx, dir.join(format!("{profile}-{}.ptx", passes.name())))?;
     }
     Ok(())
 }

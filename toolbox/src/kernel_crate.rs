@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{TARGET, Toolchain, prepend_to_path, run, workspace_root};
+use crate::{Passes, TARGET, Toolchain, prepend_to_path, run, workspace_root};
 
 /// A crate in `fixtures/workloads`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,8 +70,8 @@ impl KernelCrate {
     }
 
     /// Builds the crate with the folder of `linker` first on `PATH`, and returns the PTX's path.
-    pub fn build(&self, profile: Profile, linker: &Path) -> Result<PathBuf> {
-        let target_dir = workspace_root().join("target/kernels");
+    pub fn build(&self, profile: Profile, passes: Passes, linker: &Path) -> Result<PathBuf> {
+        let target_dir = workspace_root().join("target/kernels").join(passes.name());
         let cargo = |subcommand| {
             let mut cargo = Toolchain::Rust195.cargo()?;
             prepend_to_path(&mut cargo, linker.parent().context("no linker")?)?;
@@ -79,6 +79,7 @@ impl KernelCrate {
                 .current_dir(&self.workspace)
                 .args([subcommand, "--locked", "--package", self.package])
                 .args(["--target", TARGET, "--profile", &profile.to_string()])
+                .args(passes.cargo_options())
                 .arg("--target-dir")
                 .arg(&target_dir))
         };

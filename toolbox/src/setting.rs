@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::{Toolchain, libllvm23};
+use crate::{Profile, TARGET, Toolchain, libllvm23};
 
 /// A compiler, and the LLVM that the linker loads under it.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,16 @@ pub enum Passes {
 }
 
 impl Passes {
-    pub const ALL: [Self; 2] = [Self::RustcAndLinker, Self::LinkerOnly];
+    /// The builds of a crate through cargo.
+    pub fn with_each_profile() -> impl Iterator<Item = (Self, Profile)> {
+        let both = [Self::RustcAndLinker, Self::LinkerOnly];
+        both.into_iter().flat_map(|passes| Profile::ALL.map(|profile| (passes, profile)))
+    }
+
+    /// Adds [`Self::rustc_flags`] to those that a crate's own configuration has for the GPU.
+    pub fn cargo_options(self) -> [String; 2] {
+        ["--config".into(), format!("target.{TARGET}.rustflags={:?}", self.rustc_flags())]
+    }
 
     pub fn rustc_flags(self) -> &'static [&'static str] {
         match self {

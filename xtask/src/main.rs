@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use toolbox::{KernelCrate, Package, Profile, Toolchain, workspace_root};
+use toolbox::{KernelCrate, Package, Passes, Profile, Toolchain, workspace_root};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
@@ -58,7 +58,8 @@ fn run() -> Result<()> {
 
 fn example() -> Result<()> {
     setup::fetch([Package::Rust(Toolchain::Rust195)])?;
-    let ptx = KernelCrate::example().build(Profile::Release, &build_linker()?)?;
+    let ptx =
+        KernelCrate::example().build(Profile::Release, Passes::RustcAndLinker, &build_linker()?)?;
     println!("The PTX is in {}", ptx.display());
     Ok(())
 }

@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use toolbox::{Profile, Workload, fresh_dir};
+use toolbox::{Passes, Profile, Workload, fresh_dir};
 
 use super::bench_dir;
 
@@ -44,15 +44,16 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn capture(workload: Workload, profile: Profile) -> Result<Self> {
+    pub(super) fn capture(workload: Workload, profile: Profile, passes: Passes) -> Result<Self> {
         eprintln!("Building {} ({profile})", workload.name);
         let recorder_dir = bench_dir().join("recorder");
         fresh_dir(&recorder_dir)?;
         let recorder = recorder_dir.join(LINKER_NAME);
         symlink(env::current_exe()?, &recorder)?;
-        let recording = fs::read_to_string(workload.kernel_crate().build(profile, &recorder)?)?;
+        let recording =
+            fs::read_to_string(workload.kernel_crate().build(profile, passes, &recorder)?)?;
 
-        let dir = bench_dir().join(format!("{}-{profile}", workload.name));
+        let dir = bench_dir().join(format!("{}-{profile}-{}", workload.name, passes.name()));
         fs::create_dir_all(&dir)?;
         // A response file, for replaying the link by hand under a profiler.
         fs::write(dir.join("arguments"), &recording)?;

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use toolbox::{Package, Profile, Toolchain, WORKLOADS, Workload, workspace_root};
+use toolbox::{Package, Passes, Profile, Toolchain, WORKLOADS, Workload, workspace_root};
 
 pub(crate) use capture::{is_recording, record};
 
@@ -40,6 +40,9 @@ pub(crate) struct Options {
     /// How many runs each time is the median of. A link of over 5 seconds runs once
     #[arg(short, long, default_value = "5")]
     runs: NonZeroUsize,
+    /// Build the workloads with -Cno-prepopulate-passes, for every linker
+    #[arg(long)]
+    no_passes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -104,7 +107,7 @@ impl Links {
     fn get(&mut self, options: &Options) -> Result<&[Link]> {
         if self.captured.is_empty() {
             for workload in options.chosen_workloads() {
-                let link = Link::capture(workload, self.profile)
+                let link = Link::capture(workload, self.profile, options.passes())
                     .with_context(|| format!("cannot capture the link of {}", workload.name))?;
                 self.captured.push(link);
             }
@@ -114,6 +117,10 @@ impl Links {
 }
 
 impl Options {
+    fn passes(&self) -> Passes {
+        if self.no_passes { Passes::LinkerOnly } else { Passes::RustcAndLinker }
+    }
+
     fn chosen_workloads(&self) -> impl Iterator<Item = Workload> {
         WORKLOADS.into_iter().filter(|workload| {
             self.workloads.is_empty() || self.workloads.iter().any(|name| name == workload.name)

@@ -1,0 +1,313 @@
+//! Follows function pointers through the whole program, to see whether any crosses its border.
+//!
+//! This is Andersen's analysis: each value has the set of places that it may point to, and each
+//! place has the set that its contents may point to. It tells neither the fields of a place apart,
+//! nor the calls of a function. All that is not the module's own is one place, [`Place::Outside`].
+//! Once a place's address has gone there, its contents may be read and replaced from there.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::{Reference, references};
+use crate::llvm::{
+    Call, Function, Global, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value,
+};
+
+/// The intrinsics that take a pointer, but move no pointer to or from its target.
+const HARMLESS: [&str; 7] = [
+    "llvm.lifetime.",
+    "llvm.memset.",
+    "llvm.assume",
+    "llvm.ptrmask.",
+    "llvm.objectsize.",
+    "llvm.invariant.",
+    "llvm.nvvm.isspacep.",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place<'c> {
+    Outside,
+    /// All that `malloc` returns.
+    Heap,
+    Slot(Instruction<'c>),
+    Symbol(Global<'c>),
+}
+
+/// Something that holds pointers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Holder<'c> {
+    Value(Value<'c>),
+    Contents(Place<'c>),
+    Result(Function<'c>),
+}
+
+const OUTSIDE: Holder<'static> = Holder::Contents(Place::Outside);
+
+type Places<'c> = FxHashSet<Place<'c>>;
+
+/// Whether no indirect call can get its callee from outside the module, and no address of a device
+/// function can get out. The module must export no device function and import none.
+pub(crate) fn function_pointers_stay_inside(module: &Module<'_>) -> bool {
+    let mut solver = Solver::default();
+    solver.add(OUTSIDE, [Place::Outside]);
+    for variable in module.variables() {
+        let place = Place::Symbol(*variable);
+        solver.add(Holder::Contents(place), symbols_in(*variable));
+        if variable.linkage() != Linkage::Local {
+            solver.add(OUTSIDE, [place]);
+        }
+    }
+    for kernel in module.functions().filter(|function| function.is_kernel()) {
+        for parameter in kernel.parameters().into_iter().filter(|it| !it.ty().is_float()) {
+            solver.add(Holder::Value(parameter), [Place::Outside]);
+        }
+    }
+    solver.pending.extend(module.instructions());
+    while let Some(instruction) = solver.pending.pop() {
+        solver.visit(module, instruction);
+    }
+
+    let is_device_function = |place: &Place| match place {
+        Place::Symbol(global) => global.as_function().is_some_and(|it| !it.is_kernel()),
+        _ => false,
+    };
+    let callee_is_foreign = |call: Call| {
+        let callees = solver.sets.get(&Holder::Value(call.callee()));
+        call.callee().is_constant() || callees.is_some_and(|it| it.contains(&Place::Outside))
+    };
+    !solver.sets[&OUTSIDE].iter().any(is_device_function)
+        && !module.calls().filter(|call| call.is_indirect()).any(callee_is_foreign)
+}
+
+fn symbols_in(global: Global<'_>) -> impl Iterator<Item = Place<'_>> {
+    references(global).into_iter().filter_map(|reference| match reference {
+        Reference::Global(symbol) => Some(Place::Symbol(symbol)),
+        Reference::Word(_) => None,
+    })
+}
+
+#[derive(Default)]
+struct Solver<'c> {
+    sets: FxHashMap<Holder<'c>, Places<'c>>,
+    /// The instructions to visit again when a set grows.
+    readers: FxHashMap<Holder<'c>, FxHashSet<Instruction<'c>>>,
+    pending: Vec<Instruction<'c>>,
+}
+
+impl<'c> Solver<'c> {
+    fn add(&mut self, holder: Holder<'c>, places: impl IntoIterator<Item = Place<'c>>) {
+        let mut additions = vec![(holder, Vec::from_iter(places))];
+        while let Some((holder, mut places)) = additions.pop() {
+            if places.is_empty() {
+                continue;
+            }
+            let set = self.sets.entry(holder).or_default();
+            places.retain(|&place| set.insert(place));
+            if places.is_empty() {
+                continue;
+            }
+            // Each reader puts its name down again when it is visited.
+            self.pending.extend(self.readers.remove(&holder).unwrap_or_default());
+
+            if holder == OUTSIDE {
+                for place in places {
+                    let contents = self.sets.get(&Holder::Contents(place));
+                    additions.push((OUTSIDE, contents.into_iter().flatten().copied().collect()));
+                    if !is_read_only(place) {
+                        additions.push((Holder::Contents(place), vec![Place::Outside]));
+                    }
+                }
+            } else if let Holder::Contents(place) = holder
+                && self.sets[&OUTSIDE].contains(&place)
+            {
+                additions.push((OUTSIDE, places));
+            }
+        }
+    }
+
+    fn read(&mut self, holder: Holder<'c>, reader: Instruction<'c>) -> Places<'c> {
+        match holder {
+            // What comes back from outside stands for every place that has gone there.
+            OUTSIDE => Places::from_iter([Place::Outside]),
+            Holder::Value(value) if value.is_constant() => places_of_constant(value),
+            _ => {
+                self.readers.entry(holder).or_default().insert(reader);
+                self.sets.get(&holder).cloned().unwrap_or_default()
+            }
+        }
+    }
+
+    /// The union of the sets of some values.
+    fn read_all(
+        &mut self,
+        values: impl IntoIterator<Item = Value<'c>>,
+        reader: Instruction<'c>,
+    ) -> Places<'c> {
+        values.into_iter().flat_map(|value| self.read(Holder::Value(value), reader)).collect()
+    }
+
+    fn load(&mut self, pointer: Value<'c>, reader: Instruction<'c>) -> Places<'c> {
+        // rustc marks its loads from a vtable so, and a vtable is a static.
+        let is_from_vtable = reader.has_metadata("invariant.load");
+        let mut sources = self.read_all([pointer], reader);
+        sources.retain(|place| !is_from_vtable || !matches!(place, Place::Slot(_)));
+        sources.into_iter().flat_map(|place| self.read(Holder::Contents(place), reader)).collect()
+    }
+
+    fn store(&mut self, pointer: Value<'c>, stored: &Places<'c>, reader: Instruction<'c>) {
+        for place in self.read_all([pointer], reader) {
+            if !is_read_only(place) {
+                self.add(Holder::Contents(place), stored.iter().copied());
+            }
+        }
+    }
+
+    fn visit(&mut self, module: &Module<'c>, instruction: Instruction<'c>) {
+        let mut result = self.evaluate(instruction);
+        // A float is no pointer. A narrower integer holds none of ours, which leave their type only
+        // by `ptrtoint`, but it may be a piece of one from outside.
+        let ty = instruction.ty();
+        if ty.is_float() || ty.kind() == TypeKind::Integer(1) {
+            return;
+        }
+        if !can_hold_pointer(module, ty) {
+            result.retain(|&place| place == Place::Outside);
+        }
+        self.add(Holder::Value(*instruction), result);
+    }
+
+    /// Applies the instruction's effect on memory, and returns what its result may point to.
+    fn evaluate(&mut self, instruction: Instruction<'c>) -> Places<'c> {
+        use Opcode::*;
+
+        let operands = instruction.operands();
+        match instruction.opcode() {
+            Alloca => Places::from_iter([Place::Slot(instruction)]),
+            ElementPointer => {
+                // An offset from no place, such as null, is an address that was made up.
+                let base = instruction.operand(0);
+                let is_made_up = base.is_constant() && places_of_constant(base).is_empty();
+                self.read_all(operands.take(if is_made_up { usize::MAX } else { 1 }), instruction)
+            }
+            Load => self.load(instruction.operand(0), instruction),
+            Store => {
+                let stored = self.read_all([instruction.operand(0)], instruction);
+                self.store(instruction.operand(1), &stored, instruction);
+                Places::default()
+            }
+            AtomicRmw | CmpXchg => {
+                let stored = self.read_all(operands.skip(1), instruction);
+                self.store(instruction.operand(0), &stored, instruction);
+                self.load(instruction.operand(0), instruction)
+            }
+            Return => {
+                let returned = self.read_all(operands, instruction);
+                self.add(Holder::Result(instruction.function()), returned);
+                Places::default()
+            }
+            Call => self.call(instruction.as_call().expect("it has that opcode")),
+            PointerToInteger if is_only_compared(instruction) => Places::default(),
+            PointerToInteger => self.escape(operands, instruction),
+            IntegerToPointer => {
+                let mut places = self.read_all(operands, instruction);
+                places.insert(Place::Outside);
+                places
+            }
+            Phi | Select | Freeze | BitCast | AddressSpaceCast | ExtractField | InsertField
+            | ExtractLane | InsertLane | Shuffle => self.read_all(operands, instruction),
+            // The optimiser packs two words into an `i128`, and takes them out again, like this.
+            Or | ShiftLeft | ShiftRight | ZeroExtend | Truncate if is_packing(instruction) => {
+                self.read_all(operands, instruction)
+            }
+            _ => {
+                let mut places = self.read_all(operands, instruction);
+                places.retain(|&place| place == Place::Outside);
+                places
+            }
+        }
+    }
+
+    fn call(&mut self, call: Call<'c>) -> Places<'c> {
+        let (reader, arguments) = (*call, call.arguments());
+        if let Some(asm) = call.callee().as_inline_asm() {
+            // Empty assembly, as in `black_box`, does nothing.
+            return match asm.template().trim().is_empty() {
+                true => self.read_all(arguments, reader),
+                false => self.escape(arguments, reader),
+            };
+        }
+        if let Some(name) = call.intrinsic() {
+            let takes_pointer = arguments.iter().any(|it| is_pointer(it.ty()));
+            if name.starts_with("llvm.memcpy.") || name.starts_with("llvm.memmove.") {
+                let copied = self.load(arguments[1], reader);
+                self.store(arguments[0], &copied, reader);
+                return Places::default();
+            } else if takes_pointer && !HARMLESS.iter().any(|start| name.starts_with(start)) {
+                return self.escape(arguments, reader);
+            }
+            return self.read_all(arguments, reader);
+        }
+
+        let mut result = Places::default();
+        for place in self.read_all([call.callee()], reader) {
+            let Place::Symbol(symbol) = place else { continue };
+            let Some(callee) = symbol.as_function() else { continue };
+            if callee.is_declaration() {
+                // Of the driver's functions, only `malloc` returns a pointer, and none keeps one.
+                result.insert(Place::Heap);
+                continue;
+            }
+            for (&argument, parameter) in arguments.iter().zip(callee.parameters()) {
+                let passed = self.read_all([argument], reader);
+                self.add(Holder::Value(parameter), passed);
+            }
+            result.extend(self.read(Holder::Result(callee), reader));
+        }
+        result
+    }
+
+    /// Hands some values to code that is out of sight, and returns what may come back.
+    fn escape(
+        &mut self,
+        values: impl IntoIterator<Item = Value<'c>>,
+        reader: Instruction<'c>,
+    ) -> Places<'c> {
+        let escaping = self.read_all(values, reader);
+        self.add(OUTSIDE, escaping);
+        Places::from_iter([Place::Outside])
+    }
+}
+
+fn is_read_only(place: Place<'_>) -> bool {
+    matches!(place, Place::Symbol(symbol) if symbol.as_variable().is_none_or(|it| it.is_immutable()))
+}
+
+fn is_pointer(ty: Type<'_>) -> bool {
+    matches!(ty.scalar().kind(), TypeKind::Pointer(_))
+}
+
+fn can_hold_pointer<'c>(module: &Module<'c>, ty: Type<'c>) -> bool {
+    module.size_of(ty) >= module.size_of(Type::pointer(module.context))
+}
+
+fn is_packing(instruction: Instruction<'_>) -> bool {
+    [*instruction, instruction.operand(0)].iter().any(|it| it.ty().kind() == TypeKind::Integer(128))
+}
+
+/// Whether the integer of a `ptrtoint` is only compared, or taken from another to get a length.
+fn is_only_compared(integer: Instruction<'_>) -> bool {
+    let is_address = |value: Value| {
+        value.as_instruction().map(Instruction::opcode) == Some(Opcode::PointerToInteger)
+    };
+    integer.users().into_iter().filter_map(Value::as_instruction).all(|user| match user.opcode() {
+        Opcode::ICmp => true,
+        Opcode::Sub => user.operands().all(is_address),
+        _ => false,
+    })
+}
+
+fn places_of_constant(constant: Value<'_>) -> Places<'_> {
+    match constant.as_global() {
+        Some(symbol) => Places::from_iter([Place::Symbol(symbol)]),
+        None => constant.operands().flat_map(places_of_constant).collect(),
+    }
+}

@@ -1,0 +1,110 @@
+//! Basic blocks, and the edges between them.
+
+use std::ffi::c_uint;
+use std::marker::PhantomData;
+
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMSetSubprogram};
+use llvm_sys::prelude::*;
+
+use super::{Builder, Context, Function, Instruction, UNNAMED, Value, walk};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Block<'c> {
+    pub(super) raw: LLVMBasicBlockRef,
+    context: PhantomData<&'c Context>,
+}
+
+impl<'c> Block<'c> {
+    pub(super) fn from_raw(raw: LLVMBasicBlockRef) -> Self {
+        Self { raw, context: PhantomData }
+    }
+
+    pub(crate) fn function(self) -> Function<'c> {
+        // SAFETY: the block is live, and lies in a function.
+        Function::from_raw(unsafe { LLVMGetBasicBlockParent(self.raw) })
+    }
+
+    pub(crate) fn instructions(self) -> impl Iterator<Item = Instruction<'c>> {
+        // SAFETY: the block is live, and this list holds its instructions.
+        unsafe { walk(LLVMGetFirstInstruction(self.raw), LLVMGetNextInstruction) }
+            .map(Instruction::from_raw)
+    }
+
+    /// The branch, return or `unreachable` that ends the block.
+    pub(crate) fn terminator(self) -> Instruction<'c> {
+        // SAFETY: the block is live.
+        let terminator = unsafe { LLVMGetBasicBlockTerminator(self.raw) };
+        assert!(!terminator.is_null(), "the block is still being built");
+        Instruction::from_raw(terminator)
+    }
+
+    pub(crate) fn successors(self) -> Vec<Self> {
+        let terminator = self.terminator().raw;
+        // SAFETY: the terminator is live, and is asked only for the successors that it has.
+        unsafe {
+            let indexes = 0..LLVMGetNumSuccessors(terminator);
+            indexes.map(|index| Self::from_raw(LLVMGetSuccessor(terminator, index))).collect()
+        }
+    }
+
+    /// Makes the block's edges to `old` lead to `new`. The phis of both stay as they are.
+    pub(crate) fn redirect(self, old: Self, new: Self) {
+        for (index, successor) in self.successors().into_iter().enumerate() {
+            if successor == old {
+                // SAFETY: both are live, and the terminator has a successor of that index.
+                unsafe { LLVMSetSuccessor(self.terminator().raw, index as c_uint, new.raw) }
+            }
+        }
+    }
+}
+
+impl<'c> Function<'c> {
+    /// The entry block comes first.
+    pub(crate) fn blocks(self) -> impl Iterator<Item = Block<'c>> {
+        // SAFETY: the handle is live, and this list holds its blocks.
+        unsafe { walk(LLVMGetFirstBasicBlock(self.raw), LLVMGetNextBasicBlock) }
+            .map(Block::from_raw)
+    }
+
+    /// Moves the blocks and the debug info of `other` here. They still use its parameters.
+    pub(crate) fn take_body_of(self, other: Self) {
+        // SAFETY: all are live, and each block is without a function only in between.
+        unsafe {
+            for block in other.blocks() {
+                LLVMRemoveBasicBlockFromParent(block.raw);
+                LLVMAppendExistingBasicBlock(self.raw, block.raw);
+            }
+            LLVMSetSubprogram(self.raw, LLVMGetSubprogram(other.raw));
+        }
+    }
+}
+
+impl<'c> Instruction<'c> {
+    pub(crate) fn block(self) -> Block<'c> {
+        // SAFETY: the handle is live, and lies in a block.
+        Block::from_raw(unsafe { LLVMGetInstructionParent(self.raw) })
+    }
+
+    /// Makes this instruction, which is no phi, the first of its block. Those before it move to a
+    /// new block, which is returned, and which jumps here.
+    pub(crate) fn split_block(self, context: &'c Context) -> Block<'c> {
+        let tail = self.block();
+        // SAFETY: the context and the block are live.
+        let head = Block::from_raw(unsafe {
+            LLVMInsertBasicBlockInContext(context.raw(), tail.raw, UNNAMED)
+        });
+        // SAFETY: the block is live.
+        let label = Value::from_raw(unsafe { LLVMBasicBlockAsValue(tail.raw) });
+        for jump in label.users().into_iter().filter_map(Value::as_instruction) {
+            jump.block().redirect(tail, head);
+        }
+
+        let builder = Builder::at_end(context, head);
+        for earlier in tail.instructions().take_while(|&instruction| instruction != self) {
+            builder.take_over(earlier);
+        }
+        builder.jump(tail);
+        head
+    }
+}

@@ -1,0 +1,41 @@
+//! Keeps IR that LLVM's back end gets wrong away from it.
+//!
+//! Each file names its fault and the LLVM versions that have it, so that it can be deleted once
+//! those are gone. The optimiser would undo most of them, so they run after it.
+
+mod byte_comparisons;
+mod image_handles;
+mod narrow_indexes;
+mod odd_statics;
+mod shifts;
+mod sign_bits;
+mod small_vectors;
+mod wide_copies;
+mod word_pairs;
+
+pub(super) use wide_copies::move_huge_values;
+
+use crate::llvm::{Module, Opcode};
+use crate::options::Level;
+use crate::target::Arch;
+
+pub(super) fn apply(module: &Module<'_>, arch: Arch, level: Level) {
+    // It comes first, since the others may then meet the lanes as scalars.
+    word_pairs::split(module, arch);
+    small_vectors::pass_as_integers(module);
+    for instruction in module.instructions() {
+        match instruction.opcode() {
+            Opcode::ShiftLeft | Opcode::ShiftRight => shifts::protect(module, instruction),
+            Opcode::Load => wide_copies::keep_load_in_place(module, instruction),
+            Opcode::ICmp | Opcode::Call => byte_comparisons::make_unsigned(module, instruction),
+            // An unoptimised link does not run the pass that is at fault.
+            Opcode::ElementPointer if level != Level::None => {
+                narrow_indexes::hide(module, instruction)
+            }
+            _ => {}
+        }
+    }
+    sign_bits::use_integers(module);
+    image_handles::pass_as_parameters(module);
+    odd_statics::spell_as_bytes(module);
+}
