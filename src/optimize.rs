@@ -84,7 +84,8 @@ pub(crate) fn for_back_end(
         machine.run(module, "function(sroa)");
     }
     if module.variables().any(|variable| variable.space() != AddressSpace::GENERIC) {
-        machine.run(module, "function(infer-address-spaces)");
+        // LLVM 22's inference takes a static that is still generic to fit any space.
+        machine.run(module, "generic-to-nvvm,function(infer-address-spaces)");
     }
 }
 

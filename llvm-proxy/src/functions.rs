@@ -74,6 +74,6 @@ crate::forward::forward! {
     LLVMSetOperand LLVMSetOrdering LLVMSetSubprogram LLVMSetSuccessor LLVMSetTarget
     LLVMSetValueName2 LLVMSetVisibility LLVMSizeOfTypeInBits LLVMStripModuleDebugInfo
     LLVMTargetMachineEmitToMemoryBuffer LLVMTypeIsSized LLVMTypeOf LLVMValueAsMetadata
-    LLVMValueMetadataEntriesGetKind LLVMValueMetadataEntriesGetMetadata LLVMVerifyModule
-    LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
+    LLVMValueMetadataEntriesGetKind LLVMValueMetadataEntriesGetMetadata LLVMVectorType
+    LLVMVerifyModule LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
 }

@@ -72,6 +72,7 @@ opcodes! {
     ShiftLeft = LLVMShl,
     ShiftRight = LLVMLShr,
     Shuffle = LLVMShuffleVector,
+    SignedShiftRight = LLVMAShr,
     SignedToFloat = LLVMSIToFP,
     SignExtend = LLVMSExt,
     Store = LLVMStore,

@@ -81,6 +81,12 @@ impl<'c> Type<'c> {
         Self::from_raw(unsafe { LLVMPointerTypeInContext(context.raw(), space.0) })
     }
 
+    /// A vector of this type.
+    pub(crate) fn vector(self, lanes: u32) -> Self {
+        // SAFETY: the handle is live.
+        Self::from_raw(unsafe { LLVMVectorType(self.raw, lanes) })
+    }
+
     /// An array of this type.
     pub(crate) fn array(self, length: u64) -> Self {
         // SAFETY: the handle is live.

@@ -3,13 +3,14 @@
 //! Each file names its fault and the LLVM versions that have it, so that it can be deleted once
 //! those are gone. The optimiser would undo most of them, so they run after it.
 
+mod bit_fields;
 mod byte_comparisons;
 mod image_handles;
 mod narrow_indexes;
 mod odd_statics;
 mod shifts;
 mod sign_bits;
-mod small_vectors;
+mod vector_parameters;
 mod wide_copies;
 mod word_pairs;
 
@@ -22,10 +23,11 @@ use crate::target::Arch;
 pub(super) fn apply(module: &Module<'_>, arch: Arch, level: Level) {
     // It comes first, since the others may then meet the lanes as scalars.
     word_pairs::split(module, arch);
-    small_vectors::pass_as_integers(module);
+    vector_parameters::pass_as_integers(module);
     for instruction in module.instructions() {
         match instruction.opcode() {
             Opcode::ShiftLeft | Opcode::ShiftRight => shifts::protect(module, instruction),
+            Opcode::And | Opcode::SignedShiftRight => bit_fields::hide(module, instruction),
             Opcode::Load => wide_copies::keep_load_in_place(module, instruction),
             Opcode::ICmp | Opcode::Call => byte_comparisons::make_unsigned(module, instruction),
             // An unoptimised link does not run the pass that is at fault.

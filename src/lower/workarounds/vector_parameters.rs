@@ -2,9 +2,10 @@
 //!
 //! LLVM 20 and 21 abort on a vector of under four bytes, or write four bytes for it. LLVM 20 to 23
 //! write a byte for each lane of a vector of bits. Every function and call now passes an array of one
-//! integer instead, which has the vector's size, alignment and bytes.
+//! integer instead, which has the vector's size, alignment and bytes. LLVM 21 also crashes on a vector
+//! of `f32` from sm_100 on, so that is passed as a vector of integers.
 
-use crate::llvm::{Builder, Call, Function, Module, Opcode, Type, TypeKind, Value};
+use crate::llvm::{Attributes, Builder, Call, Function, Module, Opcode, Type, TypeKind, Value};
 use crate::lower::build::through_memory;
 
 pub(super) fn pass_as_integers(module: &Module<'_>) {
@@ -21,16 +22,14 @@ pub(super) fn pass_as_integers(module: &Module<'_>) {
 }
 
 fn passable<'c>(module: &Module<'c>, ty: Type<'c>) -> Type<'c> {
-    let is_misprinted = match (ty.kind(), ty.scalar().kind()) {
-        (TypeKind::Vector(_), TypeKind::Integer(1)) => true,
-        (TypeKind::Vector(..4), TypeKind::Integer(8)) => {
-            module.context.backend.major_version() <= 21
+    let TypeKind::Vector(lanes) = ty.kind() else { return ty };
+    let integer = |bits: u64| Type::integer(module.context, bits as u32);
+    match (ty.scalar().kind(), lanes, module.context.backend.major_version()) {
+        (TypeKind::Integer(1), ..) | (TypeKind::Integer(8), ..4, ..=21) => {
+            integer(8 * module.size_of(ty)).array(1)
         }
-        _ => false,
-    };
-    match is_misprinted {
-        true => Type::integer(module.context, 8 * module.size_of(ty) as u32).array(1),
-        false => ty,
+        (TypeKind::F32, _, 21) => integer(32).vector(lanes),
+        _ => ty,
     }
 }
 
@@ -62,11 +61,10 @@ fn retype_function<'c>(module: &Module<'c>, old: Function<'c>) {
     new.imitate(old);
     new.take_body_of(old);
     new.set_linkage(old.linkage());
-    // A range of lanes means nothing for an array.
-    new.result_attributes().remove("range");
+    drop_claims(new.result_attributes());
     for (index, (old, parameter)) in old.parameters().into_iter().zip(new.parameters()).enumerate()
     {
-        new.parameter_attributes(index).remove("range");
+        drop_claims(new.parameter_attributes(index));
         if !new.is_declaration() {
             let builder = Builder::at_entry(module.context, new);
             old.replace_uses_with(through_memory(&builder, parameter, old.ty()));
@@ -83,4 +81,10 @@ fn retype_function<'c>(module: &Module<'c>, old: Function<'c>) {
     }
     old.hand_over_to(*new);
     old.replace_with(new.value());
+}
+
+/// Claims about a value's range fit only the type that they were made for.
+fn drop_claims(attributes: Attributes<'_>) {
+    attributes.remove("range");
+    attributes.remove("nofpclass");
 }
