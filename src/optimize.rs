@@ -69,21 +69,22 @@ pub(crate) fn functions(module: &Module<'_>, machine: &Machine, arch: Arch, leve
     machine.run(module, &format!("function({SIMPLIFY},{vectorize}{FINISH})"));
 }
 
-/// What the back end does for itself only when it optimises.
-pub(crate) fn for_back_end(
+/// Locals in registers make the PTX shorter and quicker to write, but a debugger wants them in memory.
+/// The back end does this for itself only when it optimises.
+pub(crate) fn promote_locals(
     module: &Module<'_>,
     machine: &Machine,
     level: Level,
     debug_info: DebugInfo,
 ) {
-    if level != Level::None {
-        return;
-    }
-    // Locals in registers make the PTX shorter and quicker to write. A debugger wants them in memory.
-    if debug_info == DebugInfo::None {
+    if level == Level::None && debug_info == DebugInfo::None {
         machine.run(module, "function(sroa)");
     }
-    if module.variables().any(|variable| variable.space() != AddressSpace::GENERIC) {
+}
+
+/// The back end does this for itself only when it optimises.
+pub(crate) fn infer_spaces(module: &Module<'_>, machine: &Machine, level: Level) {
+    if level == Level::None && module.variables().any(|it| it.space() != AddressSpace::GENERIC) {
         // LLVM 22's inference takes a static that is still generic to fit any space.
         machine.run(module, "generic-to-nvvm,function(infer-address-spaces)");
     }

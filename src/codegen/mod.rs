@@ -76,9 +76,11 @@ impl Compiler<'_> {
 
     fn finish(&self, module: &Module<'_>, machine: &Machine, description: &str) -> Result<()> {
         let _activity = guard::activity(format!("optimising {description}"));
-        optimize::functions(module, machine, self.target.arch, self.lowering.options.level);
+        let level = self.lowering.options.level;
+        optimize::functions(module, machine, self.target.arch, level);
+        optimize::promote_locals(module, machine, level, self.debug_info);
         self.lowering.after_optimising(module)?;
-        optimize::for_back_end(module, machine, self.lowering.options.level, self.debug_info);
+        optimize::infer_spaces(module, machine, level);
         self.lowering.before_emitting(module);
         module.run("elim-avail-extern,globaldce");
         Ok(())

@@ -24,6 +24,7 @@ pub(crate) enum Cast {
     FloatToSigned,
     /// Between address spaces, or from a pointer to an integer.
     Pointer,
+    IntegerToPointer,
     /// Between types of one size, keeping the bits.
     Bits,
 }
@@ -176,6 +177,7 @@ impl<'c> Builder<'c> {
                 Cast::Unsigned => LLVMBuildIntCast2(builder, value, ty, 0, UNNAMED),
                 Cast::FloatToSigned => LLVMBuildFPToSI(builder, value, ty, UNNAMED),
                 Cast::Pointer => LLVMBuildPointerCast(builder, value, ty, UNNAMED),
+                Cast::IntegerToPointer => LLVMBuildIntToPtr(builder, value, ty, UNNAMED),
                 Cast::Bits => LLVMBuildBitCast(builder, value, ty, UNNAMED),
             }
         })

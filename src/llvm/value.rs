@@ -210,6 +210,15 @@ impl<'c> Value<'c> {
         derived.then(|| self.operand(0))
     }
 
+    /// The pointer that is left when every offset and cast is taken off this one.
+    pub(crate) fn root_pointer(self) -> Self {
+        let mut pointer = self;
+        while let Some(base) = pointer.base_pointer() {
+            pointer = base;
+        }
+        pointer
+    }
+
     pub(crate) fn operands(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
         // SAFETY: the handle is live, and only a user is asked for its operands, by valid indexes.
         let count = if self.is(LLVMIsAUser) { unsafe { LLVMGetNumOperands(self.raw) } } else { 0 };

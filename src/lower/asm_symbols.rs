@@ -1,6 +1,6 @@
 //! `sym` operands of `asm!`, which NVPTX cannot print. The name goes into the template instead.
 
-use crate::llvm::{Call, Linkage, Module, Value};
+use crate::llvm::{Call, Linkage, Module};
 
 pub(super) fn substitute(module: &Module<'_>) {
     for call in module.calls() {
@@ -20,8 +20,8 @@ fn substitute_in(call: Call<'_>) {
         (0..constraints.len()).filter(|&it| takes_argument(constraints[it])).collect();
     let mut changed = false;
     for (number, argument) in numbers.into_iter().zip(call.arguments()) {
-        let base = std::iter::successors(Some(argument), |pointer| pointer.base_pointer()).last();
-        let Some(symbol) = base.and_then(Value::as_global).filter(|_| constraints[number] == "s")
+        let Some(symbol) =
+            argument.root_pointer().as_global().filter(|_| constraints[number] == "s")
         else {
             continue;
         };

@@ -102,6 +102,7 @@ impl Lowering<'_> {
         if copies::move_words(module) {
             self.inline_helpers(module);
         }
+        workarounds::hide_made_up_pointers(module);
         Ok(())
     }
 

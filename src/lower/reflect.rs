@@ -30,6 +30,5 @@ pub(super) fn resolve(module: &Module<'_>, arch: Arch, floats: Floats) {
 }
 
 fn text_at(pointer: Value<'_>) -> Option<String> {
-    let base = std::iter::successors(Some(pointer), |pointer| pointer.base_pointer()).last()?;
-    base.as_variable()?.initializer()?.as_text()
+    pointer.root_pointer().as_variable()?.initializer()?.as_text()
 }

@@ -6,6 +6,7 @@
 mod bit_fields;
 mod byte_comparisons;
 mod image_handles;
+mod made_up_pointers;
 mod narrow_indexes;
 mod odd_statics;
 mod shifts;
@@ -14,6 +15,7 @@ mod vector_parameters;
 mod wide_copies;
 mod word_pairs;
 
+pub(super) use made_up_pointers::hide_made_up_pointers;
 pub(super) use wide_copies::move_huge_values;
 
 use crate::llvm::{Module, Opcode};
