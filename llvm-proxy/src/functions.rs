@@ -23,10 +23,10 @@ crate::forward::forward! {
     LLVMDisposeBuilder LLVMDisposeErrorMessage LLVMDisposeExecutionEngine LLVMDisposeMemoryBuffer
     LLVMDisposeMessage LLVMDisposeModule LLVMDisposePassBuilderOptions LLVMDisposePassManager
     LLVMDisposeTargetData LLVMDisposeTargetMachine LLVMDisposeValueMetadataEntries
-    LLVMFloatTypeInContext LLVMFunctionType LLVMGEPGetNoWrapFlags LLVMGetAggregateElement
-    LLVMGetAlignment LLVMGetAsString LLVMGetAtomicSyncScopeID LLVMGetAttributeCountAtIndex
-    LLVMGetAttributesAtIndex LLVMGetBasicBlockParent LLVMGetBasicBlockTerminator
-    LLVMGetBitcodeModuleInContext2 LLVMGetBufferSize LLVMGetBufferStart
+    LLVMFloatTypeInContext LLVMFunctionType LLVMGEPGetNoWrapFlags LLVMGEPSetNoWrapFlags
+    LLVMGetAggregateElement LLVMGetAlignment LLVMGetAsString LLVMGetAtomicSyncScopeID
+    LLVMGetAttributeCountAtIndex LLVMGetAttributesAtIndex LLVMGetBasicBlockParent
+    LLVMGetBasicBlockTerminator LLVMGetBitcodeModuleInContext2 LLVMGetBufferSize LLVMGetBufferStart
     LLVMGetCallSiteAttributeCount LLVMGetCallSiteAttributes LLVMGetCallSiteEnumAttribute
     LLVMGetCallSiteStringAttribute LLVMGetCalledFunctionType LLVMGetCalledValue
     LLVMGetCmpXchgFailureOrdering LLVMGetCmpXchgSuccessOrdering LLVMGetConstOpcode
@@ -40,7 +40,7 @@ crate::forward::forward! {
     LLVMGetInlineAsmHasSideEffects LLVMGetInsertBlock LLVMGetInstructionOpcode
     LLVMGetInstructionParent LLVMGetIntTypeWidth LLVMGetIntrinsicID LLVMGetLinkage
     LLVMGetMDKindIDInContext LLVMGetMetadata LLVMGetMetadataKind LLVMGetModuleDataLayout
-    LLVMGetModuleInlineAsm LLVMGetNamedFunctionWithLength LLVMGetNamedGlobalAlias
+    LLVMGetModuleInlineAsm LLVMGetNSW LLVMGetNamedFunctionWithLength LLVMGetNamedGlobalAlias
     LLVMGetNamedGlobalWithLength LLVMGetNamedMetadataNumOperands LLVMGetNamedMetadataOperands
     LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal LLVMGetNextGlobalAlias
     LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse LLVMGetNumArgOperands LLVMGetNumOperands

@@ -205,6 +205,7 @@ impl<'c> Solver<'c> {
                 Places::default()
             }
             Call => self.call(instruction.as_call().expect("it has that opcode")),
+            _ if compares_addresses(instruction) => Places::default(),
             PointerToInteger if is_only_compared(instruction) => Places::default(),
             PointerToInteger => self.escape(operands, instruction),
             IntegerToPointer => {
@@ -219,6 +220,8 @@ impl<'c> Solver<'c> {
                 self.read_all(operands, instruction)
             }
             _ => {
+                // A constant `ptrtoint` has no instruction of its own.
+                self.escape(instruction.operands().filter(|it| it.is_constant()), instruction);
                 let mut places = self.read_all(operands, instruction);
                 places.retain(|&place| place == Place::Outside);
                 places
@@ -293,16 +296,21 @@ fn is_packing(instruction: Instruction<'_>) -> bool {
     [*instruction, instruction.operand(0)].iter().any(|it| it.ty().kind() == TypeKind::Integer(128))
 }
 
-/// Whether the integer of a `ptrtoint` is only compared, or taken from another to get a length.
 fn is_only_compared(integer: Instruction<'_>) -> bool {
-    let is_address = |value: Value| {
-        value.as_instruction().map(Instruction::opcode) == Some(Opcode::PointerToInteger)
+    integer.users().into_iter().filter_map(Value::as_instruction).all(compares_addresses)
+}
+
+/// Whether the instruction gives only the order of two addresses, or the distance between them.
+fn compares_addresses(instruction: Instruction<'_>) -> bool {
+    let is_address = |value: Value| match value.as_instruction() {
+        Some(cast) => cast.opcode() == Opcode::PointerToInteger,
+        None => value.is_constant() && !places_of_constant(value).is_empty(),
     };
-    integer.users().into_iter().filter_map(Value::as_instruction).all(|user| match user.opcode() {
+    match instruction.opcode() {
         Opcode::ICmp => true,
-        Opcode::Sub => user.operands().all(is_address),
+        Opcode::Sub => instruction.operands().all(is_address),
         _ => false,
-    })
+    }
 }
 
 fn places_of_constant(constant: Value<'_>) -> Places<'_> {

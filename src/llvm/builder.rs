@@ -116,9 +116,10 @@ impl<'c> Builder<'c> {
         self.call_as(signature, *InlineAsm::new(signature, "", "~{memory}", true), &[]).value()
     }
 
-    /// A copy of a 32-bit or 64-bit integer that LLVM cannot see through, although ptxas can.
+    /// A copy of an integer of 16, 32 or 64 bits that LLVM cannot see through, although ptxas can.
     pub(crate) fn opaque(&self, value: Value<'c>) -> Value<'c> {
         let (template, constraints) = match value.ty().kind() {
+            TypeKind::Integer(16) => ("mov.b16 $0, $1;", "=h,h"),
             TypeKind::Integer(32) => ("mov.b32 $0, $1;", "=r,r"),
             _ => ("mov.b64 $0, $1;", "=l,l"),
         };

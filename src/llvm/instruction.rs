@@ -161,6 +161,20 @@ impl<'c> Instruction<'c> {
         unsafe { LLVMSetNSW(self.raw, 0) }
     }
 
+    /// Whether a sum is defined where it overflows as a signed number.
+    pub(crate) fn allows_signed_overflow(self) -> bool {
+        assert_eq!(self.opcode(), Opcode::Add);
+        // SAFETY: the handle is live, and of an opcode that has the flag.
+        unsafe { LLVMGetNSW(self.raw) == 0 }
+    }
+
+    /// Withdraws an address computation's promises to stay within its object and not to wrap.
+    pub(crate) fn allow_out_of_bounds(self) {
+        assert_eq!(self.opcode(), Opcode::ElementPointer);
+        // SAFETY: the handle is live, and of the opcode that has those flags.
+        unsafe { LLVMGEPSetNoWrapFlags(self.raw, 0) }
+    }
+
     /// Whether this is an `icmp` that orders its operands as signed numbers.
     pub(crate) fn is_signed_comparison(self) -> bool {
         self.unsigned_predicate().is_some()

@@ -14,6 +14,7 @@ mod sign_bits;
 mod vector_parameters;
 mod wide_copies;
 mod word_pairs;
+mod wrapping_indexes;
 
 pub(super) use made_up_pointers::hide_made_up_pointers;
 pub(super) use wide_copies::move_huge_values;
@@ -32,9 +33,10 @@ pub(super) fn apply(module: &Module<'_>, arch: Arch, level: Level) {
             Opcode::And | Opcode::SignedShiftRight => bit_fields::hide(module, instruction),
             Opcode::Load => wide_copies::keep_load_in_place(module, instruction),
             Opcode::ICmp | Opcode::Call => byte_comparisons::make_unsigned(module, instruction),
-            // An unoptimised link does not run the pass that is at fault.
+            // An unoptimised link does not run the passes that are at fault.
             Opcode::ElementPointer if level != Level::None => {
-                narrow_indexes::hide(module, instruction)
+                wrapping_indexes::protect(instruction);
+                narrow_indexes::hide(module, instruction);
             }
             _ => {}
         }

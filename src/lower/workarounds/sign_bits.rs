@@ -108,7 +108,7 @@ fn hide_masks(module: &Module<'_>) {
         |value: Value| value.as_instruction().is_some_and(|it| it.opcode() == Opcode::BitCast);
     for logic in module.instructions() {
         let sign: u64 = match (logic.opcode(), logic.ty().kind()) {
-            (Opcode::And | Opcode::Or | Opcode::Xor, TypeKind::Integer(width @ (32 | 64))) => {
+            (Opcode::And | Opcode::Or | Opcode::Xor, TypeKind::Integer(width @ (16 | 32 | 64))) => {
                 1 << (width - 1)
             }
             _ => continue,
