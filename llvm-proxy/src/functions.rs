@@ -10,9 +10,9 @@ crate::forward::forward! {
     LLVMBuildGEP2 LLVMBuildGEPWithNoWrapFlags LLVMBuildICmp LLVMBuildInsertElement
     LLVMBuildInsertValue LLVMBuildIntCast2 LLVMBuildIntToPtr LLVMBuildLShr LLVMBuildLoad2
     LLVMBuildMemMove LLVMBuildOr LLVMBuildPointerCast LLVMBuildPtrToInt LLVMBuildRet
-    LLVMBuildRetVoid LLVMBuildStore LLVMBuildSwitch LLVMBuildUnreachable LLVMBuildXor
-    LLVMCanValueUseFastMathFlags LLVMCloneModule LLVMConstArray2 LLVMConstBitCast LLVMConstInt
-    LLVMConstIntGetZExtValue LLVMConstIntToPtr LLVMConstNull LLVMConstPointerCast
+    LLVMBuildRetVoid LLVMBuildSelect LLVMBuildStore LLVMBuildSwitch LLVMBuildUnreachable
+    LLVMBuildXor LLVMCanValueUseFastMathFlags LLVMCloneModule LLVMConstArray2 LLVMConstBitCast
+    LLVMConstInt LLVMConstIntGetZExtValue LLVMConstIntToPtr LLVMConstNull LLVMConstPointerCast
     LLVMConstStructInContext LLVMConstTruncOrBitCast LLVMContextCreate LLVMContextDispose
     LLVMContextSetDiagnosticHandler LLVMCopyStringRepOfTargetData LLVMCountParamTypes
     LLVMCountStructElementTypes LLVMCreateBuilderInContext LLVMCreateEnumAttribute
@@ -33,29 +33,30 @@ crate::forward::forward! {
     LLVMGetDataLayoutStr LLVMGetDebugLocFilename LLVMGetDebugLocLine LLVMGetDiagInfoDescription
     LLVMGetDiagInfoSeverity LLVMGetElementType LLVMGetEnumAttributeAtIndex
     LLVMGetEnumAttributeKindForName LLVMGetEnumAttributeValue LLVMGetErrorMessage
-    LLVMGetFastMathFlags LLVMGetFirstBasicBlock LLVMGetFirstFunction LLVMGetFirstGlobal
-    LLVMGetFirstGlobalAlias LLVMGetFirstInstruction LLVMGetFirstParam LLVMGetFirstUse
-    LLVMGetFunctionCallConv LLVMGetGEPSourceElementType LLVMGetICmpPredicate LLVMGetInlineAsm
-    LLVMGetInlineAsmAsmString LLVMGetInlineAsmConstraintString LLVMGetInlineAsmFunctionType
-    LLVMGetInlineAsmHasSideEffects LLVMGetInsertBlock LLVMGetInstructionOpcode
-    LLVMGetInstructionParent LLVMGetIntTypeWidth LLVMGetIntrinsicID LLVMGetLinkage
-    LLVMGetMDKindIDInContext LLVMGetMetadata LLVMGetMetadataKind LLVMGetModuleDataLayout
-    LLVMGetModuleInlineAsm LLVMGetNSW LLVMGetNamedFunctionWithLength LLVMGetNamedGlobalAlias
-    LLVMGetNamedGlobalWithLength LLVMGetNamedMetadataNumOperands LLVMGetNamedMetadataOperands
-    LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal LLVMGetNextGlobalAlias
-    LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse LLVMGetNumArgOperands LLVMGetNumOperands
-    LLVMGetNumSuccessors LLVMGetOperand LLVMGetOrdering LLVMGetParamParent LLVMGetParamTypes
-    LLVMGetPointerAddressSpace LLVMGetReturnType LLVMGetSection LLVMGetStringAttributeAtIndex
-    LLVMGetStringAttributeValue LLVMGetStructElementTypes LLVMGetSubprogram LLVMGetSuccessor
-    LLVMGetTarget LLVMGetTargetFromTriple LLVMGetTypeAttributeValue LLVMGetTypeKind LLVMGetUndef
-    LLVMGetUser LLVMGetValueContext LLVMGetValueName2 LLVMGetVectorSize LLVMGetVolatile
-    LLVMGlobalCopyAllMetadata LLVMGlobalGetValueType LLVMGlobalSetMetadata
-    LLVMInitializeNVPTXAsmPrinter LLVMInitializeNVPTXTarget LLVMInitializeNVPTXTargetInfo
-    LLVMInitializeNVPTXTargetMC LLVMInsertBasicBlockInContext LLVMInsertIntoBuilder
-    LLVMInstallFatalErrorHandler LLVMInstructionClone LLVMInstructionEraseFromParent
-    LLVMInstructionGetDebugLoc LLVMInstructionRemoveFromParent LLVMInstructionSetDebugLoc
-    LLVMIntTypeInContext LLVMIntrinsicGetType LLVMIntrinsicIsOverloaded LLVMIsAAddrSpaceCastInst
-    LLVMIsAArgument LLVMIsACallInst LLVMIsAConstant LLVMIsAConstantArray LLVMIsAConstantDataArray
+    LLVMGetFCmpPredicate LLVMGetFastMathFlags LLVMGetFirstBasicBlock LLVMGetFirstFunction
+    LLVMGetFirstGlobal LLVMGetFirstGlobalAlias LLVMGetFirstInstruction LLVMGetFirstParam
+    LLVMGetFirstUse LLVMGetFunctionCallConv LLVMGetGEPSourceElementType LLVMGetICmpPredicate
+    LLVMGetInlineAsm LLVMGetInlineAsmAsmString LLVMGetInlineAsmConstraintString
+    LLVMGetInlineAsmFunctionType LLVMGetInlineAsmHasSideEffects LLVMGetInsertBlock
+    LLVMGetInstructionOpcode LLVMGetInstructionParent LLVMGetIntTypeWidth LLVMGetIntrinsicID
+    LLVMGetLinkage LLVMGetMDKindIDInContext LLVMGetMetadata LLVMGetMetadataKind
+    LLVMGetModuleDataLayout LLVMGetModuleInlineAsm LLVMGetNSW LLVMGetNamedFunctionWithLength
+    LLVMGetNamedGlobalAlias LLVMGetNamedGlobalWithLength LLVMGetNamedMetadataNumOperands
+    LLVMGetNamedMetadataOperands LLVMGetNextBasicBlock LLVMGetNextFunction LLVMGetNextGlobal
+    LLVMGetNextGlobalAlias LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse
+    LLVMGetNumArgOperands LLVMGetNumOperands LLVMGetNumSuccessors LLVMGetOperand LLVMGetOrdering
+    LLVMGetParamParent LLVMGetParamTypes LLVMGetPointerAddressSpace LLVMGetReturnType LLVMGetSection
+    LLVMGetStringAttributeAtIndex LLVMGetStringAttributeValue LLVMGetStructElementTypes
+    LLVMGetSubprogram LLVMGetSuccessor LLVMGetTarget LLVMGetTargetFromTriple
+    LLVMGetTypeAttributeValue LLVMGetTypeKind LLVMGetUndef LLVMGetUser LLVMGetValueContext
+    LLVMGetValueName2 LLVMGetVectorSize LLVMGetVolatile LLVMGlobalCopyAllMetadata
+    LLVMGlobalGetValueType LLVMGlobalSetMetadata LLVMInitializeNVPTXAsmPrinter
+    LLVMInitializeNVPTXTarget LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTargetMC
+    LLVMInsertBasicBlockInContext LLVMInsertIntoBuilder LLVMInstallFatalErrorHandler
+    LLVMInstructionClone LLVMInstructionEraseFromParent LLVMInstructionGetDebugLoc
+    LLVMInstructionRemoveFromParent LLVMInstructionSetDebugLoc LLVMIntTypeInContext
+    LLVMIntrinsicGetType LLVMIntrinsicIsOverloaded LLVMIsAAddrSpaceCastInst LLVMIsAArgument
+    LLVMIsACallInst LLVMIsAConstant LLVMIsAConstantArray LLVMIsAConstantDataArray
     LLVMIsAConstantExpr LLVMIsAConstantInt LLVMIsAConstantStruct LLVMIsAConstantVector
     LLVMIsAFunction LLVMIsAGetElementPtrInst LLVMIsAGlobalAlias LLVMIsAGlobalObject
     LLVMIsAGlobalValue LLVMIsAGlobalVariable LLVMIsAInlineAsm LLVMIsAInstruction LLVMIsAMDNode

@@ -143,6 +143,18 @@ impl<'c> Builder<'c> {
         Value::from_raw(unsafe { build(self.raw(), left.raw, right.raw, UNNAMED) })
     }
 
+    pub(crate) fn select(
+        &self,
+        condition: Value<'c>,
+        then: Value<'c>,
+        otherwise: Value<'c>,
+    ) -> Value<'c> {
+        // SAFETY: the handles are live.
+        Value::from_raw(unsafe {
+            LLVMBuildSelect(self.raw(), condition.raw, then.raw, otherwise.raw, UNNAMED)
+        })
+    }
+
     /// Compares two unsigned numbers as the signed comparison `model` compares its operands.
     pub(crate) fn compare_unsigned(
         &self,

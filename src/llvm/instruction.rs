@@ -4,7 +4,10 @@ use std::ffi::c_uint;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc, LLVMIntPredicate, LLVMOpcode};
+use llvm_sys::{
+    LLVMFastMathAllowContract, LLVMFastMathApproxFunc, LLVMIntPredicate, LLVMOpcode,
+    LLVMRealPredicate,
+};
 
 use super::value::handle;
 use super::{Attributes, Function, Type, Value, copy_text};
@@ -173,6 +176,14 @@ impl<'c> Instruction<'c> {
         assert_eq!(self.opcode(), Opcode::ElementPointer);
         // SAFETY: the handle is live, and of the opcode that has those flags.
         unsafe { LLVMGEPSetNoWrapFlags(self.raw, 0) }
+    }
+
+    /// Whether an `fcmp` asks for `>`, with either answer for a NaN.
+    pub(crate) fn is_float_greater(self) -> bool {
+        assert_eq!(self.opcode(), Opcode::FCmp);
+        // SAFETY: the handle is live, and an `fcmp`, whose sixteen predicates have never changed.
+        let predicate = unsafe { LLVMGetFCmpPredicate(self.raw) };
+        matches!(predicate, LLVMRealPredicate::LLVMRealOGT | LLVMRealPredicate::LLVMRealUGT)
     }
 
     /// Whether this is an `icmp` that orders its operands as signed numbers.

@@ -67,6 +67,7 @@ impl Lowering<'_> {
         math_library::substitute(module, self.options.into(), &is_in_assembly);
         float_modes::apply(module, self.options.floats);
         self.call_runtime(module, &is_in_assembly)?;
+        workarounds::keep_half_overflow(module);
         relative_tables::make_absolute(module);
         signatures::reconcile(program)?;
         driver_addresses::wrap(module);

@@ -5,6 +5,7 @@
 
 mod bit_fields;
 mod byte_comparisons;
+mod half_overflow;
 mod image_handles;
 mod made_up_pointers;
 mod narrow_indexes;
@@ -15,7 +16,9 @@ mod vector_parameters;
 mod wide_copies;
 mod word_pairs;
 mod wrapping_indexes;
+mod zero_selects;
 
+pub(super) use half_overflow::keep_half_overflow;
 pub(super) use made_up_pointers::hide_made_up_pointers;
 pub(super) use wide_copies::move_huge_values;
 
@@ -42,6 +45,8 @@ pub(super) fn apply(module: &Module<'_>, arch: Arch, level: Level) {
         }
     }
     sign_bits::use_integers(module);
+    // The step before would take the casts of this one for a look at the bits.
+    zero_selects::choose_bits(module);
     image_handles::pass_as_parameters(module);
     odd_statics::spell_as_bytes(module);
 }
