@@ -13,7 +13,7 @@ use crate::program::{DebugInfo, Program};
 use crate::target::{Arch, Target};
 
 const WHOLE_PROGRAM: &str = "\
-    function(nvvm-intr-range),ipsccp,globalopt,deadargelim,globaldce,\
+    function(lower-expect,nvvm-intr-range),ipsccp,globalopt,deadargelim,globaldce,\
     cgscc(devirt<4>(inline,function(sroa,early-cse,simplifycfg),function-attrs,argpromotion)),\
     deadargelim,globalopt,globaldce,constmerge";
 

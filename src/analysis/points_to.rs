@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{Reference, references};
 use crate::llvm::{
-    Call, Function, Global, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value,
+    Call, Function, Global, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value, Variable,
 };
 
 /// The intrinsics that take a pointer, but move no pointer to or from its target.
@@ -30,6 +30,8 @@ enum Place<'c> {
     Heap,
     Slot(Instruction<'c>),
     Symbol(Global<'c>),
+    /// No place, but the mark of an address that has been made an integer.
+    Exposed,
 }
 
 /// Something that holds pointers.
@@ -205,12 +207,19 @@ impl<'c> Solver<'c> {
                 Places::default()
             }
             Call => self.call(instruction.as_call().expect("it has that opcode")),
-            _ if compares_addresses(instruction) => Places::default(),
-            PointerToInteger if is_only_compared(instruction) => Places::default(),
-            PointerToInteger => self.escape(operands, instruction),
+            ICmp => Places::default(),
+            Sub if instruction.operands().all(is_address) => Places::default(),
+            PointerToInteger if instruction.ty().scalar().kind() != TypeKind::Integer(64) => {
+                self.escape(operands, instruction)
+            }
+            PointerToInteger => {
+                let mut places = self.read_all(operands, instruction);
+                places.insert(Place::Exposed);
+                places
+            }
             IntegerToPointer => {
                 let mut places = self.read_all(operands, instruction);
-                places.insert(Place::Outside);
+                places.remove(&Place::Exposed);
                 places
             }
             Phi | Select | Freeze | BitCast | AddressSpaceCast | ExtractField | InsertField
@@ -220,9 +229,11 @@ impl<'c> Solver<'c> {
                 self.read_all(operands, instruction)
             }
             _ => {
-                // A constant `ptrtoint` has no instruction of its own.
-                self.escape(instruction.operands().filter(|it| it.is_constant()), instruction);
+                // Arithmetic can hide an address in any way, so we stop following it.
                 let mut places = self.read_all(operands, instruction);
+                if places.contains(&Place::Exposed) {
+                    return self.escape(instruction.operands(), instruction);
+                }
                 places.retain(|&place| place == Place::Outside);
                 places
             }
@@ -281,7 +292,10 @@ impl<'c> Solver<'c> {
 }
 
 fn is_read_only(place: Place<'_>) -> bool {
-    matches!(place, Place::Symbol(symbol) if symbol.as_variable().is_none_or(|it| it.is_immutable()))
+    match place {
+        Place::Symbol(symbol) => symbol.as_variable().is_none_or(Variable::is_immutable),
+        _ => place == Place::Exposed,
+    }
 }
 
 fn is_pointer(ty: Type<'_>) -> bool {
@@ -296,26 +310,21 @@ fn is_packing(instruction: Instruction<'_>) -> bool {
     [*instruction, instruction.operand(0)].iter().any(|it| it.ty().kind() == TypeKind::Integer(128))
 }
 
-fn is_only_compared(integer: Instruction<'_>) -> bool {
-    integer.users().into_iter().filter_map(Value::as_instruction).all(compares_addresses)
-}
-
-/// Whether the instruction gives only the order of two addresses, or the distance between them.
-fn compares_addresses(instruction: Instruction<'_>) -> bool {
-    let is_address = |value: Value| match value.as_instruction() {
+/// The difference of two of these is a length.
+fn is_address(integer: Value<'_>) -> bool {
+    match integer.as_instruction() {
         Some(cast) => cast.opcode() == Opcode::PointerToInteger,
-        None => value.is_constant() && !places_of_constant(value).is_empty(),
-    };
-    match instruction.opcode() {
-        Opcode::ICmp => true,
-        Opcode::Sub => instruction.operands().all(is_address),
-        _ => false,
+        None => integer.is_constant() && !places_of_constant(integer).is_empty(),
     }
 }
 
 fn places_of_constant(constant: Value<'_>) -> Places<'_> {
-    match constant.as_global() {
-        Some(symbol) => Places::from_iter([Place::Symbol(symbol)]),
-        None => constant.operands().flat_map(places_of_constant).collect(),
+    if let Some(symbol) = constant.as_global() {
+        return Places::from_iter([Place::Symbol(symbol)]);
     }
+    let mut places: Places = constant.operands().flat_map(places_of_constant).collect();
+    if !places.is_empty() && matches!(constant.ty().kind(), TypeKind::Integer(_)) {
+        places.insert(Place::Exposed);
+    }
+    places
 }

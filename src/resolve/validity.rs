@@ -69,9 +69,12 @@ fn explain(module: &Module<'_>, complaint: &str, inputs: &str) -> Error {
         };
     }
     // The verifier follows each complaint with the value that it is about.
-    let mut blamed = complaint.lines().filter_map(|line| line.strip_prefix("ptr @"));
-    let intrinsic =
-        blamed.find_map(|name| module.global(name)?.as_function().filter(|it| it.is_intrinsic()));
+    let mut blamed =
+        complaint.lines().filter(|it| it.starts_with("ptr @") || it.starts_with("declare "));
+    let intrinsic = blamed.find_map(|line| {
+        let name = line.split(['@', '(']).nth(1)?;
+        module.global(name)?.as_function().filter(|it| it.is_intrinsic())
+    });
     if let Some(intrinsic) = intrinsic {
         let (name, signature) = (intrinsic.name(), intrinsic.value_type().as_signature());
         return Error::Unsupported {

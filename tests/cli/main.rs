@@ -10,6 +10,7 @@ mod guide;
 mod inputs;
 mod libllvm;
 mod limits;
+mod orderings;
 mod outputs;
 mod resolution;
 mod response_files;

@@ -1,8 +1,8 @@
 //! Output is written whole or not at all, and no input is overwritten.
 
-use std::fs::{self, File};
-use std::io::Read;
-use std::os::unix::fs::FileTypeExt;
+use std::fs::{self, File, Permissions};
+use std::io::{Read, Write};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
@@ -18,6 +18,46 @@ fn stdout_and_the_null_device_are_outputs() {
     assert_eq!(scratch.linker(&format!("{RLIBS} -o /dev/null")).succeeds(), "");
     assert!(fs::metadata("/dev/null").unwrap().file_type().is_char_device());
     assert_eq!(scratch.files(), before);
+}
+
+#[test]
+fn a_log_behind_a_descriptor_keeps_what_it_held() {
+    let scratch = Scratch::new();
+    let ptx = scratch.link("fill.ll");
+    scratch.symlink("alias", "/dev/stdout");
+    for (path, append) in [("/dev/stdout", true), ("/dev/fd/1", false), ("alias", true)] {
+        scratch.write("log", "");
+        let mut log = File::options().write(true).append(append).open(scratch.path("log")).unwrap();
+        log.write_all(b"before\n").unwrap();
+        scratch.linker(&format!("fill.ll -o {path}")).stdout(log.try_clone().unwrap()).succeeds();
+        log.write_all(b"after\n").unwrap();
+        assert_eq!(scratch.text("log"), format!("before\n{ptx}after\n"));
+    }
+}
+
+#[test]
+fn an_output_keeps_its_mode() {
+    let scratch = Scratch::new();
+    scratch.link("fill.ll");
+    for mode in [0o600, 0o755, 0o666] {
+        fs::set_permissions(scratch.path("out.ptx"), Permissions::from_mode(mode)).unwrap();
+        scratch.link(RLIBS);
+        assert_eq!(scratch.path("out.ptx").metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}
+
+#[test]
+fn a_table_of_other_inputs_statics_gives_the_same_bytes_every_time() {
+    let scratch = Scratch::empty();
+    let names: Vec<_> = (0..40).map(|number| format!("@ENTRY{number}")).collect();
+    let each = |line: &str| names.iter().map(|name| line.replace('@', name)).collect::<String>();
+    scratch.write("entries.ll", each("@ = global i32 7\n"));
+    let table = format!("@TABLE = global [41 x ptr] [{}ptr null]\n", each("ptr @, "));
+    scratch.write("table.ll", table + &each("@ = external global i32\n"));
+    let link = || scratch.linker("table.ll entries.ll --export-symbol TABLE -o -").succeeds();
+    let first = link();
+    assert_holds(&first, &["ENTRY39"]);
+    assert!((0..10).all(|_| link() == first));
 }
 
 #[test]

@@ -31,6 +31,8 @@ fn the_ptx_version_is_the_highest_asked_for_or_the_lowest_needed() {
         ("fill.ll -a sm_80 --target-feature +ptx83,+ptx75", "8.3"),
         ("fill.ll -a sm_80 --target-feature +ptx83 --target-feature +ptx75", "8.3"),
         ("fill.ll -a sm_80 --target-feature +ptx83,+ptx75 --target-feature -ptx83", "7.5"),
+        ("fill.ll -a sm_90 --target-feature +ptx70", "7.8"),
+        ("fill.ll -a sm_80 --max-ptx 8.3", "7.0"),
         ("asks.ll -a sm_80", "7.8"),
         ("asks.ll -a sm_80 --target-feature +ptx75", "7.8"),
         ("asks.ll -a sm_80 --target-feature +ptx83", "8.3"),
@@ -45,14 +47,21 @@ fn an_unknown_or_contradictory_target_is_refused() {
     let refuses =
         |options, phrases: &[&str]| scratch.refuses(&format!("fill.ll {options}"), phrases);
     refuses("-a sm_81", &["unknown architecture `sm_81`", "LLVM 22.", "sm_80, sm_86"]);
-    refuses("--target-cpu ampere", &["unknown architecture `ampere`", "-Ctarget-cpu=sm_80"]);
+    refuses("--target-cpu ampere", &["unknown architecture `ampere`", "--arch=sm_80"]);
     refuses("--target-feature +avx2", &["unknown target feature `+avx2`", "+ptxNN"]);
     refuses("--target-feature +ptx79", &["unknown target feature `+ptx79`"]);
-    refuses("-a sm_75 --target-feature +sm_80", &["+sm_80 contradicts", "-Ctarget-cpu=sm_80"]);
+    refuses("-a sm_75 --target-feature +sm_80", &["+sm_80 contradicts", "--arch=sm_80"]);
     refuses(
-        "-a sm_90 --target-feature +ptx70",
-        &["sm_90 needs PTX 7.8, but 7.0 was asked for", "-Ctarget-feature=+ptx78"],
+        "-a sm_90 --max-ptx 7.0",
+        &["sm_90 needs PTX 7.8, but 7.0 was asked for", "--max-ptx=7.8"],
     );
+    refuses(
+        "--target-feature +ptx80 --max-ptx 7.8",
+        &["+ptx80 needs PTX 8.0, but 7.8 was asked for"],
+    );
+    for version in ["78", "7.", "7.10", "seven"] {
+        scratch.linker(&format!("fill.ll --max-ptx {version}")).fails(2, &["as in 7.8"]);
+    }
 }
 
 /// The names that follow "knows" in the error for an unknown architecture.

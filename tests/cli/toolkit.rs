@@ -1,8 +1,14 @@
 //! libdevice, cubins and fatbins: what needs NVIDIA's toolkit.
 
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::mpsc;
+use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use toolbox::cuda;
 
 use crate::support::{RLIBS, Run, Scratch, assert_holds};
@@ -96,18 +102,60 @@ fn a_cubin_holds_the_kernel() {
 }
 
 #[test]
-fn a_fatbin_holds_each_architecture_and_the_newest_ptx() {
+fn a_fatbin_holds_machine_code_and_ptx_for_each_architecture() {
     let scratch = Scratch::new();
     let options = format!("{RLIBS} -a sm_120,sm_80,sm_90a,sm_100f,sm_80 --emit fatbin");
     with_toolkit(&scratch, &format!("{options} -o all.fatbin")).succeeds();
     let (elves, ptx) =
         (cuobjdump(&scratch, "-lelf", "all.fatbin"), cuobjdump(&scratch, "-lptx", "all.fatbin"));
     assert_holds(&elves, &["sm_80.", "sm_90a.", "sm_100", "sm_120."]);
-    assert_holds(&ptx, &["sm_120."]);
-    assert_eq!((elves.lines().count(), ptx.lines().count()), (4, 1));
+    assert_holds(&ptx, &["sm_80.", "sm_120."]);
+    assert_eq!((elves.lines().count(), ptx.lines().count()), (4, 4));
 
     with_toolkit(&scratch, &format!("{options} -o serial.fatbin --threads 1")).succeeds();
     assert!(scratch.bytes("serial.fatbin") == scratch.bytes("all.fatbin"));
+}
+
+#[test]
+fn a_fatbin_that_starts_at_a_suffix_serves_later_gpus_if_the_kernels_allow() {
+    let scratch = Scratch::new();
+    let targets = |arguments: &str| {
+        let options = format!("{arguments} -a sm_90a --emit fatbin -o all.fatbin");
+        let output = toolbox::run(&mut with_toolkit(&scratch, &options)).unwrap();
+        let ptx = cuobjdump(&scratch, "--dump-ptx", "all.fatbin");
+        let targets = ptx.lines().filter_map(|line| line.strip_prefix(".target "));
+        (targets.collect::<Vec<_>>().join(" "), String::from_utf8(output.stderr).unwrap())
+    };
+    assert_eq!(targets("fill.ll"), ("sm_90 sm_90a".into(), String::new()));
+
+    let body = r#"call void asm sideeffect "wgmma.fence.sync.aligned;", ""() ret void"#;
+    scratch.write("hopper.ll", format!("define ptx_kernel void @multiply() {{ {body} }}"));
+    let (found, warning) = targets("hopper.ll");
+    assert_eq!(found, "sm_90a");
+    assert_holds(&warning, &["warning: the kernels need sm_90a", "wgmma"]);
+}
+
+#[test]
+fn a_signal_leaves_no_tool_running_and_no_scratch_file() {
+    let scratch = Scratch::new();
+    // The stand-in holds the pipe open for as long as it lives.
+    scratch.script("cuda/bin/ptxas", "exec > alive; echo; exec sleep 1000");
+    scratch.command("mkfifo", "alive").succeeds();
+    let before = scratch.files();
+    for signal in [Signal::TERM, Signal::KILL] {
+        let mut linker = scratch.linker("fill.ll -a sm_80 --emit cubin");
+        let mut child =
+            linker.env("CUDA_PATH", "cuda").env("TMPDIR", scratch.path("")).spawn().unwrap();
+        let mut alive = File::open(scratch.path("alive")).unwrap();
+        alive.read_exact(&mut [0]).unwrap();
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(signal.as_raw()));
+
+        let (ended, end) = mpsc::channel();
+        std::thread::spawn(move || ended.send(alive.read(&mut [0]).unwrap()));
+        assert_eq!(end.recv_timeout(Duration::from_secs(60)), Ok(0), "ptxas lives on");
+        assert_eq!(scratch.files(), before);
+    }
 }
 
 #[test]
@@ -129,7 +177,10 @@ fn the_errors_of_ptxas_are_passed_on() {
     let body = r#"call void asm sideeffect "teleport.b32;", ""() ret void"#;
     scratch.write("bad.ll", format!("define ptx_kernel void @jump() {{ {body} }}"));
     let mut linker = with_toolkit(&scratch, "bad.ll -a sm_80 --emit ptx,cubin");
-    scratch.refuses_with(linker.env("TMPDIR", scratch.path("")), &["bin/ptxas failed", "teleport"]);
+    scratch.refuses_with(
+        linker.env("TMPDIR", scratch.path("")),
+        &["bin/ptxas failed", "sm_80.ptx, line", "teleport"],
+    );
 }
 
 #[test]
