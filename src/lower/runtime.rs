@@ -114,7 +114,7 @@ fn prepare(routines: &Module<'_>, library: Option<Library>, lowering: Lowering<'
     match library {
         // They build on each other's accuracy, and on IEEE rounding and subnormals.
         Some(Library::Builtins) => {
-            math_library::substitute(routines, Provider::default(), &|_| false)
+            math_library::substitute(routines, Provider::default(), &|_| false);
         }
         _ => float_modes::apply(routines, Floats { contract: false, approximate: false, ..floats }),
     }

@@ -7,7 +7,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::{
-    AddressSpace, Builder, Function, Instruction, Linkage, Module, Opcode, Type, Value, Variable,
+    AddressSpace, Builder, Call, Function, Instruction, Linkage, Module, Opcode, Type, Value,
+    Variable,
 };
 
 pub(super) fn fill_at_run_time(module: &Module<'_>) {
@@ -59,10 +60,7 @@ fn is_only_read(pointer: Value<'_>) -> bool {
     pointer.users().into_iter().all(|user| match user.as_instruction().map(Instruction::opcode) {
         Some(Opcode::Load) => true,
         Some(Opcode::ElementPointer) => is_only_read(user),
-        _ => user
-            .as_call()
-            .and_then(|it| it.intrinsic())
-            .is_some_and(|it| it.starts_with("llvm.mem")),
+        _ => user.as_call().and_then(Call::intrinsic).is_some_and(|it| it.starts_with("llvm.mem")),
     })
 }
 

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -70,10 +70,8 @@ impl Tool {
         let in_child = move || {
             for &file in &files {
                 // SAFETY: `self` keeps the file open until the tool has ended.
-                fcntl_setfd(
-                    unsafe { std::os::fd::BorrowedFd::borrow_raw(file) },
-                    FdFlags::empty(),
-                )?;
+                let file = unsafe { BorrowedFd::borrow_raw(file) };
+                fcntl_setfd(file, FdFlags::empty())?;
             }
             set_parent_process_death_signal(Some(Signal::KILL))?;
             // The linker may have died before the line above.

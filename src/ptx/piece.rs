@@ -143,7 +143,7 @@ impl Item {
         };
         match kind {
             ItemKind::Kernel | ItemKind::Function => {
-                read_body(&mut text, lines, debug_info, respelling)
+                read_body(&mut text, lines, debug_info, respelling);
             }
             _ => text = mend_negative_offsets(&text),
         }

@@ -39,8 +39,12 @@ fn expected(operation: &str, ordering: &str, has_orderings: bool) -> Vec<String>
 fn found(kernel: &str, synchronising: &Regex) -> Vec<String> {
     let opcodes = synchronising.find_iter(kernel).map(|opcode| opcode.as_str());
     // A relaxed `atom` may leave the word out.
-    let respell = |opcode: &str| opcode.replace("atom.relaxed", "atom");
-    opcodes.map(respell).collect()
+    let mut sequence: Vec<_> = opcodes.map(|it| it.replace("atom.relaxed", "atom")).collect();
+    // LLVM 23 makes the load that starts a loop around `atom.cas` a relaxed one.
+    if kernel.contains(".cas.") {
+        sequence.retain(|opcode| opcode != "ld.volatile" && opcode != "ld.relaxed.sys");
+    }
+    sequence
 }
 
 #[test]

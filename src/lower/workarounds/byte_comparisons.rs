@@ -4,7 +4,7 @@
 //! Flipping the sign bit of both sides maps the signed order onto the unsigned one, so an unsigned
 //! comparison of those gives the same answer.
 
-use crate::llvm::{Builder, Instruction, Logic, Module, Opcode, TypeKind};
+use crate::llvm::{Builder, Call, Instruction, Logic, Module, Opcode, TypeKind};
 use crate::lower::build::call;
 
 pub(super) fn make_unsigned<'c>(module: &Module<'c>, comparison: Instruction<'c>) {
@@ -13,7 +13,7 @@ pub(super) fn make_unsigned<'c>(module: &Module<'c>, comparison: Instruction<'c>
     }
     let three_way = match comparison.opcode() {
         Opcode::ICmp if comparison.is_signed_comparison() => None,
-        Opcode::Call => match comparison.as_call().and_then(|call| call.intrinsic()) {
+        Opcode::Call => match comparison.as_call().and_then(Call::intrinsic) {
             Some(name) if name.starts_with("llvm.scmp.") => Some(name.replace("scmp", "ucmp")),
             _ => return,
         },

@@ -5,6 +5,8 @@
 
 mod bit_fields;
 mod byte_comparisons;
+mod byte_vectors;
+mod float_extensions;
 mod half_overflow;
 mod image_handles;
 mod made_up_pointers;
@@ -27,13 +29,15 @@ use crate::options::Level;
 use crate::target::Arch;
 
 pub(super) fn apply(module: &Module<'_>, arch: Arch, level: Level) {
-    // It comes first, since the others may then meet the lanes as scalars.
+    // These two come first, since the others may then meet the lanes as scalars.
     word_pairs::split(module, arch);
+    byte_vectors::hide_first_bytes(module);
     vector_parameters::pass_as_integers(module);
     for instruction in module.instructions() {
         match instruction.opcode() {
             Opcode::ShiftLeft | Opcode::ShiftRight => shifts::protect(module, instruction),
             Opcode::And | Opcode::SignedShiftRight => bit_fields::hide(module, instruction),
+            Opcode::FloatExtend => float_extensions::split(module, instruction),
             Opcode::Load => wide_copies::keep_load_in_place(module, instruction),
             Opcode::ICmp | Opcode::Call => byte_comparisons::make_unsigned(module, instruction),
             // An unoptimised link does not run the passes that are at fault.

@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Builder, Cast, Instruction, Logic, Module, Opcode, Type, TypeKind, Value};
+use crate::llvm::{Builder, Call, Cast, Instruction, Logic, Module, Opcode, Type, TypeKind, Value};
 use crate::lower::build::replace_by_lane;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,9 +41,7 @@ pub(super) fn use_integers(module: &Module<'_>) {
             on_bits(module, builder, operation, lanes, float)
         });
     }
-    if module.context.backend.major_version() == 20 {
-        hide_masks(module);
-    }
+    hide_masks(module);
 }
 
 fn on_bits<'c>(
@@ -96,16 +94,18 @@ fn bits_are_seen(result: Instruction<'_>) -> bool {
 
 /// Of the intrinsics that take a float, only those that store or exchange it keep its bits.
 fn is_arithmetic_intrinsic(instruction: Instruction<'_>) -> bool {
-    let name = instruction.as_call().and_then(|call| call.intrinsic());
+    let name = instruction.as_call().and_then(Call::intrinsic);
     let keeps_bits =
         |name: &str| ["masked.", "shfl.", ".st", "d2i."].iter().any(|it| name.contains(it));
     name.is_some_and(|name| !keeps_bits(&name))
 }
 
-/// LLVM 20's back end would turn a mask on the bits of a float into `neg` or `abs` again.
+/// The back end would turn a mask that gives the bits of a float into `neg` or `abs` again.
 fn hide_masks(module: &Module<'_>) {
-    let is_cast =
-        |value: Value| value.as_instruction().is_some_and(|it| it.opcode() == Opcode::BitCast);
+    let is_seen_float = |user: Value| {
+        let cast = user.as_instruction().filter(|it| it.opcode() == Opcode::BitCast);
+        cast.is_some_and(|cast| cast.ty().is_float() && bits_are_seen(cast))
+    };
     for logic in module.instructions() {
         let sign: u64 = match (logic.opcode(), logic.ty().kind()) {
             (Opcode::And | Opcode::Or | Opcode::Xor, TypeKind::Integer(width @ (16 | 32 | 64))) => {
@@ -115,7 +115,7 @@ fn hide_masks(module: &Module<'_>) {
         };
         let is_sign_mask =
             logic.operand(1).as_integer().is_some_and(|it| it == sign || it == sign - 1);
-        if is_sign_mask && is_cast(logic.operand(0)) {
+        if is_sign_mask && logic.users().into_iter().any(is_seen_float) {
             logic.set_operand(1, Builder::before(module.context, logic).opaque(logic.operand(1)));
         }
     }
