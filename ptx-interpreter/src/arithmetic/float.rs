@@ -28,6 +28,16 @@ macro_rules! with_format {
     };
 }
 
+impl Format {
+    /// The bits of the same value in single precision.
+    pub(super) fn widen(self, bits: u64) -> u64 {
+        let wide: Single = with_format!(self, F => {
+            convert(F::from_bits(low_bits(bits, F::BITS as u32).into()), Round::NearestTiesToEven)
+        });
+        wide.to_bits() as u64
+    }
+}
+
 /// The modifiers that most floating-point instructions take.
 #[derive(Clone, Copy)]
 pub(crate) struct Mode {

@@ -94,6 +94,13 @@ impl Condition {
 pub(crate) enum Operation {
     Integer(IntegerOp, Type),
     Float(FloatOp, Format, Type, Mode),
+    /// Single-precision arithmetic whose first `widened` sources have a narrower format.
+    MixedPrecision {
+        op: FloatOp,
+        narrow: Format,
+        widened: usize,
+        mode: Mode,
+    },
     Convert(Conversion),
     /// Joins sources of this many bits each, the first lowest.
     Pack(u32),
@@ -112,6 +119,13 @@ impl Operation {
             Self::Integer(op, ty) => by_lane(ty, sources, |lane| op.apply(ty, lane, carry)),
             Self::Float(op, format, ty, mode) => {
                 by_lane(ty, sources, |lane| op.apply(format, mode, lane))
+            }
+            Self::MixedPrecision { op, narrow, widened, mode } => {
+                let mut sources = sources;
+                for source in &mut sources[..widened] {
+                    *source = narrow.widen(*source);
+                }
+                op.apply(Format::F32, mode, sources)
             }
             Self::Convert(conversion) if conversion.to.lanes == 2 => {
                 conversion.apply(a) << conversion.to.bits | conversion.apply(b)

@@ -184,6 +184,14 @@ impl<'a> Opcode<'a> {
             _ if approximate(self, "approx") => (FloatOp::Function(function(name)?), 1),
             _ => return None,
         };
+        if let ("add" | "sub" | "fma", Format::F32, 1, false) = (name, format, ty.lanes, mode.flush)
+            && let Some(narrow) = self.choose(&[("f16", Format::F16), ("bf16", Format::BF16)])
+        {
+            return Some((
+                Operation::MixedPrecision { op, narrow, widened: arity - 1, mode },
+                arity,
+            ));
+        }
         Some((Operation::Float(op, format, ty, mode), arity))
     }
 
