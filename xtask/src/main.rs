@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod generate;
 mod gpu;
 mod setup;
 
@@ -27,6 +28,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Check random programs against the host, and shrink those that fail
+    Generate(generate::Options),
     /// Measure the linker and its kernels, and print Markdown tables
     Bench(bench::Options),
     /// Pack the linker as a rustup component
@@ -50,6 +53,7 @@ fn run() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup::fetch(Package::all()),
         Task::Example => example(),
+        Task::Generate(options) => generate::run(options),
         Task::Bench(options) => bench::run(&options),
         Task::Dist(options) => dist::write(options),
         Task::Test { gpu, arguments } => test(&gpu, &arguments),
