@@ -63,7 +63,7 @@ const SHIFTS: &[&str] = &[
 
 impl<'a> Grammar<'a> {
     pub(super) fn integer(&mut self, int: Int) -> Node {
-        let rules: [(usize, ExpressionRule<'a, Int>); 15] = [
+        let rules: [(usize, ExpressionRule<'a, Int>); 16] = [
             (14, Self::arithmetic),
             (3, Self::measure),
             (3, Self::shift),
@@ -76,6 +76,7 @@ impl<'a> Grammar<'a> {
             (5, Self::integer_cast),
             (2, Self::sign_bit_operation),
             (3, Self::table_lookup),
+            (1, Self::table_walk),
             (1, Self::string_byte),
             (3, |grammar, int| grammar.part_of_aggregate(int)),
             (3, |grammar, int| cast(grammar.vector_summary(), &Type::Int(int))),

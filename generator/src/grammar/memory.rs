@@ -99,7 +99,7 @@ impl Grammar<'_> {
     fn memory_operation(&mut self, regions: &[String; 2]) -> Node {
         let int = self.int();
         let int = self.random.pick(&[int, Int::unsigned(8)]);
-        match self.random.below(12) {
+        match self.random.below(14) {
             0..4 => self.copy(regions, int),
             4 => {
                 let half = REGION_BYTES / 2 / int.bytes();
@@ -110,6 +110,11 @@ impl Grammar<'_> {
             }
             5..8 => self.load_and_store(regions),
             8 => self.swap(regions),
+            9 => self.slice_comparison(regions, int),
+            10 => {
+                let region = self.random.pick(regions);
+                self.neighbouring_stores(&region)
+            }
             _ => {
                 let int = self.machine_int();
                 let place = self.pointer(regions, int, REGION_BYTES / int.bytes());
@@ -177,6 +182,20 @@ impl Grammar<'_> {
         let template =
             format!("ptr::{function}({}, {}, {});", from.template, to.template, count.template);
         Node::statement(&template, [from.children, to.children, count.children].concat())
+    }
+
+    fn slice_comparison(&mut self, regions: &[String; 2], int: Int) -> Node {
+        let (left, right) = (self.pointer(regions, int, 2), self.pointer(regions, int, 2));
+        let length = self.below(REGION_BYTES / int.bytes());
+        let template = format!(
+            "{{ let (x, y, n) = ({}, {}, {}); from_raw_parts(x, n) {} from_raw_parts(y, n) }}",
+            left.template,
+            right.template,
+            length.template,
+            self.random.pick(&["==", "<"]),
+        );
+        let children = [left.children, right.children, length.children].concat();
+        self.output(Node::expression(&BOOL, &template, children))
     }
 
     fn read_only_region(&mut self) -> Fragment {

@@ -9,6 +9,7 @@ mod barriers;
 mod calls;
 mod expressions;
 mod floats;
+mod indices;
 mod integers;
 mod memory;
 mod outputs;

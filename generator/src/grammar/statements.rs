@@ -54,6 +54,7 @@ impl<'a> Grammar<'a> {
         let variable = self.random.pick(&self.variables);
         let (name, ty) = (&variable.name, &variable.ty);
         match ty {
+            _ if self.random.one_in(6) => self.assignment_in_callee(name, ty),
             Type::Int(_) => self.action(&format!("{name} = {name}.wrapping_add($);"), &[ty]),
             Type::Array(element, length) => {
                 self.action(&format!("{name}[$ as usize % {length}] = $;"), &[&U8, element])
@@ -64,6 +65,15 @@ impl<'a> Grammar<'a> {
             }
             _ => self.action(&format!("{name} = $;"), &[ty]),
         }
+    }
+
+    /// The variable's address escapes, so it must be on the stack.
+    fn assignment_in_callee(&mut self, variable: &str, ty: &Type) -> Node {
+        let name = self.name("assign");
+        let definition =
+            format!("#[inline(never)]\nfn {name}(x: {ty}, place: &mut {ty}) {{\n*place = x;\n}}");
+        self.define(&name, &definition, Vec::new());
+        self.action(&format!("{name}($, &mut {variable});"), &[ty])
     }
 
     fn output_expression(&mut self) -> Node {

@@ -1,4 +1,4 @@
-//! Statics of every type, and tables that narrow integers index.
+//! Statics of every type, in global, shared and constant memory.
 
 use super::Grammar;
 use super::expressions::cast;
@@ -70,41 +70,6 @@ impl Grammar<'_> {
         let read = Node::leaf(&ty, &format!("{{ {name} }}"));
         let children = vec![self.output(read.clone()), self.expression(&ty), self.output(read)];
         Node::statement(&format!("if t == 0 {{\n$\n{name} = $;\n$\n}}"), children)
-    }
-
-    /// Two loads whose indices are computed in a narrow type, where they may wrap. They are close
-    /// in bytes, or close but for that wrapping, which tempts LLVM to merge them.
-    pub(super) fn table_lookup(&mut self, int: Int) -> Node {
-        let element = self.machine_int();
-        let index = self.random.pick(&[8, 8, 8, 16, 32].map(Int::unsigned));
-        let index = Int { signed: self.random.one_in(4), ..index };
-        let period = 256 / element.bytes();
-        let distance = self.random.pick(&[1, 1, 2, period, period + 1, period - 1]) % 256;
-        let first = self.random.below(256);
-        let (step, operation) = self.random.pick(&[
-            ("$", "wrapping_add"),
-            ("$ & 31", "wrapping_add"),
-            ("$ & 31", "wrapping_sub"),
-            ("$ % 60", "wrapping_sub"),
-            ("$ << 1", "wrapping_add"),
-        ]);
-        // Each index reaches 256 elements, and a signed one starts from the middle of them.
-        let narrowed = match (index.bits, index.signed) {
-            (8, _) => "",
-            (_, true) => " % 128",
-            (_, false) => " % 256",
-        };
-        let middle = if index.signed { 128 } else { 0 };
-        let loads = [first, (first + distance) % 256].map(|start| {
-            let position = format!("({start}u8 as {index}).{operation}(i){narrowed}");
-            format!("*table.offset(({position}) as isize) as u64")
-        });
-        let template = format!(
-            "{{ let (table, i) = ((data as *mut {element}).add({middle}), {step}); \
-            mix({}) as {int} }}",
-            listed(loads)
-        );
-        self.operation(&Type::Int(int), &template, &[&Type::Int(index)])
     }
 
     /// rustc makes a table of pointers, or of offsets, from a `match` of strings.
