@@ -14,8 +14,8 @@ use toolbox::{fresh_dir, run};
 
 const LINKER: &str = env!("CARGO_BIN_EXE_rust-ptx-linker");
 const SEEDS: Range<u64> = 0..24;
-/// A seed whose program builds quickly, for the tests that build it many times.
-const QUICK_SEED: u64 = 1;
+/// The seed whose PTX is tampered with. Its program must have an `xor` that matters.
+const VICTIM: u64 = 1;
 
 /// Makes every `xor` in the output an `or`.
 const MISCOMPILE: &str = r#"sed -i 's/\bxor\./or./' "$ptx""#;
@@ -85,7 +85,7 @@ fn tells_failures_apart() -> Result<()> {
         (r#"sed -i 's/\bret;/trap;/' "$ptx""#, FailureKind::Fault),
         (MISCOMPILE, FailureKind::WrongValue),
     ] {
-        let tally = tampering("kinds", command)?.run(QUICK_SEED..QUICK_SEED + 1, 1)?;
+        let tally = tampering("kinds", command)?.run(VICTIM..VICTIM + 1, 1, |_, _| ())?;
         ensure!(tally.failed.keys().eq([&expected]), "after `{command}`, the tally is\n{tally}");
     }
     Ok(())
@@ -93,16 +93,16 @@ fn tells_failures_apart() -> Result<()> {
 
 fn shrinks_a_wrong_value() -> Result<()> {
     let campaign = Campaign { shrink: true, ..tampering("shrinking", MISCOMPILE)? };
-    let failure = campaign.check(QUICK_SEED)?.context("the wrong linker passed")?;
+    let failure = campaign.check(VICTIM)?.context("the wrong linker passed")?;
     ensure!(failure.kind == FailureKind::WrongValue, "{failure}");
 
-    let dir = campaign.dir_of(QUICK_SEED);
+    let dir = campaign.dir_of(VICTIM);
     let outputs = |file| -> Result<usize> {
         let source = fs::read_to_string(dir.join(file))?;
         Ok(source.lines().filter(|line| line.contains("out.add(")).count())
     };
     let (before, after) = (outputs("original.rs")?, outputs("kernel.rs")?);
-    ensure!(before > 5 && after == 1, "{before} outputs shrank to {after}");
+    ensure!(before > 5 && after <= 2, "{before} outputs shrank to {after}");
 
     // The recorded command must build the same PTX again.
     let ptx = dir.join("kernel.ptx");

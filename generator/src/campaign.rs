@@ -25,8 +25,13 @@ pub struct Tally {
 }
 
 impl Campaign {
-    /// Checks every seed, and names each failure on stderr as it is found.
-    pub fn run(&self, seeds: Range<u64>, threads: usize) -> Result<Tally> {
+    /// Checks every seed, and reports each failure as soon as its folder is complete.
+    pub fn run(
+        &self,
+        seeds: Range<u64>,
+        threads: usize,
+        report: impl Fn(u64, FailureKind) + Sync,
+    ) -> Result<Tally> {
         let seeds = Mutex::new(seeds);
         let next_seed = || seeds.lock().expect("no thread panics with the lock").next();
         let tally = Mutex::new(Tally::default());
@@ -36,7 +41,7 @@ impl Campaign {
                 let mut tally = tally.lock().expect("no thread panics with the lock");
                 match failure {
                     Some(Failure { kind, .. }) => {
-                        eprintln!("seed {seed}: {kind}, in {}", self.dir_of(seed).display());
+                        report(seed, kind);
                         tally.failed.entry(kind).or_default().push(seed);
                     }
                     None => tally.passed += 1,

@@ -41,7 +41,9 @@ pub(crate) fn run(options: Options) -> Result<()> {
     let failures_dir = workspace_root().join("target/generated");
     let campaign = Campaign { linker, failures_dir, shrink: !options.no_shrink };
 
-    let tally = campaign.run(options.first..end, threads.get())?;
+    let tally = campaign.run(options.first..end, threads.get(), |seed, kind| {
+        eprintln!("seed {seed}: {kind}, in {}", campaign.dir_of(seed).display());
+    })?;
     print!("{tally}");
     ensure!(tally.failed.is_empty(), "the failures are in {}", campaign.failures_dir.display());
     Ok(())

@@ -78,7 +78,7 @@ impl<'a> Grammar<'a> {
             (3, Self::table_lookup),
             (1, Self::table_walk),
             (1, Self::string_byte),
-            (3, |grammar, int| grammar.part_of_aggregate(int)),
+            (3, Self::part_of_aggregate),
             (3, |grammar, int| cast(grammar.vector_summary(), &Type::Int(int))),
         ];
         self.random.weighted(&rules)(self, int)
