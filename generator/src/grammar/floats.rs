@@ -20,7 +20,6 @@ const OPERATIONS: &[&str] = &[
     "$.min($) + 0.0",
     "$.max($) + 0.0",
     "$.clamp(0.0, 1.0)",
-    "{ let (x, y) = ($, $); if x < y { x } else { y } }",
 ];
 
 const FUNCTIONS: &[&str] = &["sqrt", "floor", "ceil", "trunc", "round", "round_ties_even"];
@@ -45,11 +44,20 @@ impl Grammar<'_> {
             6..9 => format!("{module}::{}($)", self.random.pick(FUNCTIONS)),
             9 => format!("$.copysign(canonical_{float}($))"),
             10 => "$ % $".to_owned(),
+            12 | 13 => self.comparison_and_choice(),
             // The host rounds twice for `f16`.
             11 if float != Float::F16 => format!("{module}::mul_add($, $, $)"),
             _ => self.random.pick(OPERATIONS).to_owned(),
         };
         self.operation(&ty, &template, &[&ty])
+    }
+
+    /// It looks like `min` or `max`, but says which zero it returns and what a NaN does.
+    fn comparison_and_choice(&mut self) -> String {
+        let operator = self.random.pick(&["<", "<=", ">", ">="]);
+        let other = self.random.pick(&["$", "$", "0.0", "-0.0", "1.0"]);
+        let arms = self.random.pick(&["{ x } else { y }", "{ y } else { x }"]);
+        format!("{{ let (x, y) = ($, {other}); if x {operator} y {arms} }}")
     }
 
     pub(super) fn float_class(&mut self) -> Node {
