@@ -12,8 +12,6 @@ use crate::random::Random;
 const SETTINGS: [&str; 4] = ["rust195", "rust193", "rust190", "llvm23"];
 /// Every LLVM from 20 on knows all of these.
 const ARCHITECTURES: [u32; 7] = [60, 70, 75, 80, 90, 100, 120];
-/// Before this architecture, the threads of a block must all wait at one instruction.
-const FIRST_WITH_UNALIGNED_BARRIERS: u32 = 70;
 
 #[derive(Clone)]
 pub(crate) struct Build {
@@ -42,14 +40,9 @@ impl Build {
         }
     }
 
-    /// Whether rustc may copy a barrier, or turn a static into each thread's own variable.
+    /// Whether rustc may turn a static into each thread's own variable.
     pub(crate) fn rustc_optimises(&self) -> bool {
         self.passes == Passes::RustcAndLinker && self.opt_level != '0'
-    }
-
-    /// Whether barriers can work. No linker can mend one that rustc has copied for an old GPU.
-    pub(crate) fn allows_barriers(&self) -> bool {
-        self.architecture >= FIRST_WITH_UNALIGNED_BARRIERS || !self.rustc_optimises()
     }
 
     fn flags(&self) -> Vec<String> {
@@ -63,10 +56,6 @@ impl Build {
             flags.push(format!("-Clink-arg=-O{level}"));
         }
         flags.extend(self.passes.rustc_flags().iter().map(ToString::to_string));
-        if self.architecture < FIRST_WITH_UNALIGNED_BARRIERS {
-            // This pass copies barriers too.
-            flags.push("-Zmir-enable-passes=-JumpThreading".into());
-        }
         flags
     }
 

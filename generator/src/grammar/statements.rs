@@ -10,7 +10,7 @@ impl<'a> Grammar<'a> {
     pub(super) fn statement(&mut self) -> Node {
         let in_kernel = self.context != Context::Function;
         let may_nest = self.block_depth < DEEPEST_BLOCK;
-        let may_wait = self.context == Context::Uniform && self.build.allows_barriers();
+        let may_wait = self.context == Context::Uniform;
         let weight = |allowed: bool, weight: usize| if allowed { weight } else { 0 };
         let rules: [(usize, StatementRule<'a>); 9] = [
             (8, Self::declaration),
