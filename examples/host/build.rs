@@ -20,8 +20,6 @@ fn main() {
         .args(["build", "--release", "--target", TARGET, "--target-dir"])
         .arg(&target_dir)
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
-        // Else cargo would remember that rustc refused `-Z`, even once RUSTC_BOOTSTRAP is set.
-        .env("CARGO_CACHE_RUSTC_INFO", "0")
         // The host's flags. Even when empty they would replace the kernel's `rustflags`, and the
         // PTX would silently be for rustc's default architecture.
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
