@@ -1,8 +1,11 @@
 //! Every way in which a link fails. A message says what is wrong, where, and what to do.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::names::{demangle, demangle_within};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -11,7 +14,7 @@ pub(crate) const NO_LIBDEVICE: &str = "it is in libdevice, which was not found: 
 /// Why a link failed. Symbol names in it are demangled.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\nerror: "))]
+    #[error("{}", one_after_another(.0))]
     Several(Vec<Error>),
     #[error("{0}")]
     Usage(String),
@@ -83,7 +86,10 @@ pub enum Error {
         "`{name}` is a constructor or destructor, in {list}{users}\n  help: no GPU loader runs constructors or destructors: call it from a kernel"
     )]
     Constructor { name: String, list: String, users: Uses },
-    #[error("{owner} needs {size} bytes of {memory}, but {arch} allows {limit}{}\n  help: {help}", parts.iter().map(|(name, size)| format!("\n  {size:>8} `{name}`")).collect::<String>())]
+    #[error(
+        "{owner} needs {size} bytes of {memory}, but {arch} allows {limit}{}\n  help: {help}",
+        sizes(parts)
+    )]
     TooLarge {
         owner: String,
         memory: &'static str,
@@ -113,25 +119,62 @@ impl Error {
         if errors.is_empty() { Ok(()) } else { Err(Self::Several(errors)) }
     }
 
-    /// For a routine that the linker itself calls.
-    pub(crate) fn missing_routine(routine: &str, has_library: bool) -> Self {
-        let help = match (routine.starts_with("__nv_"), has_library) {
-            (true, false) => NO_LIBDEVICE,
-            (true, true) => "this libdevice lacks it; link without --math=libdevice",
-            (false, false) => {
-                "it is in compiler_builtins: pass that rlib, or run `rustup target add nvptx64-nvidia-cuda`"
+    /// Where the program uses what the error is about, for the errors that say so.
+    pub(crate) fn users_mut(&mut self) -> Option<&mut Uses> {
+        match self {
+            Self::Undefined { users, .. }
+            | Self::Signature { users, .. }
+            | Self::PtxTooOld { users, .. }
+            | Self::ArchLacks { users, .. }
+            | Self::Unsupported { users, .. }
+            | Self::Constructor { users, .. } => Some(users),
+            _ => None,
+        }
+    }
+
+    /// The single errors that this one is made of.
+    pub(crate) fn into_parts(self) -> Vec<Self> {
+        match self {
+            Self::Several(errors) => errors.into_iter().flat_map(Self::into_parts).collect(),
+            error => vec![error],
+        }
+    }
+
+    /// One error for all of these, in which those that differ only in their users are one.
+    pub(crate) fn merged(errors: Vec<Self>) -> Self {
+        let mut distinct: Vec<(String, Self)> = Vec::new();
+        for mut error in Self::Several(errors).into_parts() {
+            let users = error.users_mut().map(std::mem::take).unwrap_or_default();
+            let message = error.to_string();
+            let position = distinct.iter().position(|(earlier, _)| *earlier == message);
+            let position = position.unwrap_or_else(|| {
+                distinct.push((message, error));
+                distinct.len() - 1
+            });
+            if let Some(earlier) = distinct[position].1.users_mut() {
+                earlier.0.extend(users.0);
             }
-            (false, true) => {
-                "this compiler_builtins lacks it; use a newer toolchain, or --math=libdevice"
-            }
-        };
-        Self::Undefined { symbol: routine.into(), users: Uses::default(), help: help.into() }
+        }
+        Self::Several(distinct.into_iter().map(|(_, error)| error).collect())
+    }
+
+    pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Write { path: path.into(), cause }
     }
 
     pub(crate) fn llvm(activity: impl Into<String>, refusal: impl fmt::Display) -> Self {
-        let message = crate::symbol::demangle_within(&refusal.to_string());
+        let message = demangle_within(&refusal.to_string());
         Self::Llvm { activity: activity.into(), message }
     }
+}
+
+/// The first gets its `error: ` from whoever prints it.
+fn one_after_another(errors: &[Error]) -> String {
+    Vec::from_iter(errors.iter().map(Error::to_string)).join("\nerror: ")
+}
+
+fn sizes(parts: &[(String, u64)]) -> String {
+    parts.iter().map(|(name, size)| format!("\n  {size:>8} `{name}`")).collect()
 }
 
 /// Unlike `eprintln!`, this does not panic when stderr is full or closed.
@@ -176,18 +219,32 @@ pub struct Uses(pub(crate) Vec<Use>);
 
 #[derive(Debug)]
 pub(crate) struct Use {
-    /// A function or static.
+    /// The name of a function or static in the module.
     pub(crate) user: String,
-    pub(crate) input: Option<String>,
     pub(crate) location: Option<(String, u32)>,
+    /// These two are filled in by [`Program::explain`](crate::model::Program::explain).
+    pub(crate) input: Option<String>,
     pub(crate) kernel: Option<String>,
+}
+
+impl Uses {
+    /// Keeps the first location of each user.
+    pub(crate) fn new(users: impl IntoIterator<Item = (String, Option<(String, u32)>)>) -> Self {
+        let (mut uses, mut seen) = (Vec::new(), HashSet::new());
+        for (user, location) in users {
+            if seen.insert(user.clone()) {
+                uses.push(Use { user, location, input: None, kernel: None });
+            }
+        }
+        Self(uses)
+    }
 }
 
 impl fmt::Display for Uses {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 5;
         for Use { user, input, location, kernel } in self.0.iter().take(SHOWN) {
-            write!(f, "\n  referenced by `{user}`")?;
+            write!(f, "\n  referenced by `{}`", demangle(user))?;
             if let Some(input) = input {
                 write!(f, " ({input})")?;
             }
@@ -195,7 +252,7 @@ impl fmt::Display for Uses {
                 write!(f, " at {file}:{line}")?;
             }
             if let Some(kernel) = kernel {
-                write!(f, "\n  reached from kernel `{kernel}`")?;
+                write!(f, "\n  reached from kernel `{}`", demangle(kernel))?;
             }
         }
         match self.0.len().saturating_sub(SHOWN) {

@@ -1,70 +1,8 @@
-//! Who refers to whom.
+//! Searching and sorting a directed graph whose nodes are the numbers from 0.
 
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::llvm::{Function, Global, Module, Value};
-use crate::ptx::syntax;
-
-/// What a definition refers to.
-pub(crate) enum Reference<'c> {
-    Global(Global<'c>),
-    /// A word of inline assembly, which may be the name of a symbol.
-    Word(String),
-}
-
-/// The references of a function's body, a static's initialiser or an alias: each once, in order.
-pub(crate) fn references(global: Global<'_>) -> Vec<Reference<'_>> {
-    let instructions = global.as_function().into_iter().flat_map(Function::instructions);
-    let operands = global.operands().chain(instructions.flat_map(|it| it.operands()));
-
-    let (mut found, mut seen, mut pending) =
-        (Vec::new(), FxHashSet::default(), Vec::<Value>::new());
-    for operand in operands {
-        pending.push(operand);
-        while let Some(value) = pending.pop() {
-            if !value.is_constant() {
-                if let Some(asm) = value.as_inline_asm().filter(|_| seen.insert(value)) {
-                    let template = asm.template().replace("$$", "$");
-                    found.extend(syntax::names(&template).map(|it| Reference::Word(it.into())));
-                }
-            } else if let Some(global) = value.as_global() {
-                found.extend(seen.insert(value).then_some(Reference::Global(global)));
-            } else if value.operands().len() > 0 && seen.insert(value) {
-                pending.extend(value.operands().rev());
-            }
-        }
-    }
-    found
-}
-
-/// The references among the symbols of one module. A node is a position in `globals`.
-pub(crate) struct Graph<'c> {
-    pub(crate) globals: Vec<Global<'c>>,
-    pub(crate) edges: Edges,
-}
-
-impl<'c> Graph<'c> {
-    pub(crate) fn of(module: &Module<'c>) -> Self {
-        Self::among(module, module.globals().collect())
-    }
-
-    /// Leaves out every symbol but `globals`.
-    pub(crate) fn among(module: &Module<'c>, globals: Vec<Global<'c>>) -> Self {
-        let nodes: FxHashMap<_, _> = globals.iter().copied().zip(0..).collect();
-        let target = |reference| match reference {
-            Reference::Global(global) => nodes.get(&global).copied(),
-            Reference::Word(word) => nodes.get(&module.global(&word)?).copied(),
-        };
-        let targets = |&global| references(global).into_iter().filter_map(target).collect();
-        Self { edges: Edges(globals.iter().map(targets).collect()), globals }
-    }
-
-    pub(crate) fn kernels(&self) -> impl Iterator<Item = usize> {
-        (0..self.globals.len()).filter(|&node| self.globals[node].is_kernel())
-    }
-}
+use rustc_hash::FxHashMap;
 
 /// For each node, the nodes that it refers to.
 pub(crate) struct Edges(pub(crate) Vec<Vec<usize>>);
@@ -89,29 +27,32 @@ impl Edges {
         #[derive(Clone, Copy, PartialEq)]
         enum State {
             New,
+            /// The search is among the node's targets.
             Open,
             Done,
         }
         let mut states = vec![State::New; self.0.len()];
         let (mut order, mut needed_early) = (Vec::new(), Vec::new());
-        // The bottom frame has no node, and leads to all of them.
-        let all = Vec::from_iter(0..self.0.len());
-        let mut stack = vec![(None, all.iter())];
-        while let Some((node, targets)) = stack.last_mut() {
-            match targets.next() {
-                Some(&target) if states[target] == State::New => {
-                    states[target] = State::Open;
-                    stack.push((Some(target), self.0[target].iter()));
-                }
-                Some(&target) => {
-                    needed_early.extend((states[target] == State::Open).then_some(target));
-                }
-                None => {
-                    if let Some(node) = *node {
-                        states[node] = State::Done;
-                        order.push(node);
+        for start in 0..self.0.len() {
+            if states[start] != State::New {
+                continue;
+            }
+            states[start] = State::Open;
+            // A chain of statics can be too long for recursion.
+            let mut stack = vec![(start, self.0[start].iter())];
+            while let Some((node, targets)) = stack.last_mut() {
+                match targets.next().map(|&target| (target, states[target])) {
+                    Some((target, State::New)) => {
+                        states[target] = State::Open;
+                        stack.push((target, self.0[target].iter()));
                     }
-                    stack.pop();
+                    Some((target, State::Open)) => needed_early.push(target),
+                    Some((_, State::Done)) => {}
+                    None => {
+                        states[*node] = State::Done;
+                        order.push(*node);
+                        stack.pop();
+                    }
                 }
             }
         }
@@ -121,6 +62,7 @@ impl Edges {
     }
 }
 
+/// What a search from some roots has found.
 #[derive(Default)]
 pub(crate) struct Reach {
     /// Nearest first.
@@ -143,4 +85,49 @@ pub(crate) struct Sorted {
     pub(crate) order: Vec<usize>,
     /// The nodes that close a cycle, and so are referred to before their turn. In ascending order.
     pub(crate) needed_early: Vec<usize>,
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const NODES: usize = 12;
+
+    #[test]
+    fn a_chain_is_a_shortest_one() {
+        let reach = Edges(vec![vec![1, 3], vec![2], vec![3], vec![0], vec![3]]).reach([0]);
+        assert_eq!(reach.nodes, [0, 1, 3, 2]);
+        assert_eq!(Vec::from_iter(reach.chain(3)), [3, 0]);
+        assert_eq!(Vec::from_iter(reach.chain(2)), [2, 1, 0]);
+        assert_eq!(reach.chain(4).count(), 0);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn only_a_node_in_a_cycle_is_needed_before_its_turn(
+            targets in prop::collection::vec(prop::collection::vec(0..NODES, 0..3), NODES),
+        ) {
+            let edges = Edges(targets);
+            let Sorted { order, needed_early } = edges.sort();
+            prop_assert_eq!(order.len(), NODES);
+            let turn = |node| order.iter().position(|&it| it == node).unwrap();
+            for (node, targets) in edges.0.iter().enumerate() {
+                for &target in targets {
+                    prop_assert!(turn(target) < turn(node) || needed_early.contains(&target));
+                }
+            }
+            for node in needed_early {
+                prop_assert!(edges.reach(edges.0[node].clone()).contains(node));
+            }
+        }
+    }
 }

@@ -3,63 +3,65 @@
 //! This library serves the binary and its tests. The stable interface is the command line.
 
 mod analysis;
+mod cache;
 mod check;
 mod cli;
-mod codegen;
+mod compile;
 mod error;
 mod graph;
+mod host;
 mod input;
 mod llvm;
-mod lower;
-mod optimize;
+mod model;
+mod names;
 mod options;
 mod output;
-mod program;
+mod pass;
+mod plan;
 mod ptx;
 mod resolve;
-mod symbol;
+mod rewrite;
+mod settings;
+mod syntax;
 mod target;
-mod toolkit;
-mod workers;
+mod unit;
+mod whole;
 
 use std::path::Path;
 
 pub use cli::Command;
 pub use error::Error;
+pub use host::{Workers, crash};
 pub use options::Options;
 pub use output::print;
-pub use workers::Workers;
 
-/// Keeps a crash inside LLVM from reaching the user as one.
-pub mod guard {
-    pub use crate::llvm::guard::{catch_crashes, exit, thread};
-}
-
+use cache::Cache;
 use error::Result;
 use input::Inputs;
 use llvm::{Backend, Context};
-use lower::Lowering;
-use options::Level;
-use output::{Linked, Reports};
+use output::{Ir, Linked, Report};
+use settings::Level;
 use target::Arch;
 
 /// Links the inputs, and writes every output or none.
 pub fn link(mut options: Options, workers: &Workers) -> Result<()> {
     let inputs = Inputs::open(&options)?;
     output::check_destinations(&options)?;
-    let backend = Backend::load(options.libllvm.as_deref(), &optimize::LLVM_OPTIONS)
-        .map_err(Error::NoLlvm)?;
+    let backend = Backend::load(options.libllvm.as_deref()).map_err(Error::NoLlvm)?;
     if options.level_is_in_doubt && input::is_optimised(inputs, &Context::new(backend))? {
         options.level = Level::Speed;
     }
+    let llvm = &backend.library;
+    let cache =
+        options.cache.as_ref().map(|it| Cache::new(it, &llvm.version.to_string(), &llvm.path));
 
-    let link_each = |arch| link_for(arch, inputs, &options, backend, workers);
+    let link_each = |arch| link_for(arch, inputs, &options, backend, cache.as_ref(), workers);
     let modules = match &options.architectures[..] {
         [] => vec![link_each(None)?],
-        all => all.iter().copied().map(Some).map(link_each).collect::<Result<_>>()?,
+        all => all.iter().map(|&arch| link_each(Some(arch))).collect::<Result<_>>()?,
     };
     let fallback = output::fallback_arch(&modules, &options).map(|arch| link_each(Some(arch)));
-    output::write(&modules, fallback, &options, workers)
+    output::write(&modules, fallback, &options, cache.as_ref(), workers)
 }
 
 /// The phases, for one architecture. With none given, the kernels' bitcode names it.
@@ -68,38 +70,35 @@ fn link_for(
     inputs: &'static Inputs,
     options: &Options,
     backend: &'static Backend,
+    cache: Option<&Cache>,
     workers: &Workers,
 ) -> Result<Linked> {
-    // Never freed: the process is about to end, and freeing a large module takes a while.
+    // These two are never freed: the process is about to end, and freeing a large module takes a while.
     let context = Box::leak(Box::new(Context::new(backend)));
+    let program = Box::leak(Box::new(resolve::program(context, inputs, options, arch)?));
+    whole::run(program)?;
 
-    let mut program = resolve::program(context, inputs, options)?;
-    let request = target::Request::new(arch, &program, options)?;
-    let lowering = Lowering { options, inputs, arch: request.lowest.arch };
-    lowering.before_optimising(&mut program)?;
-    let undefined = check::before_optimising(&program, inputs, options)?;
-    let reports = Reports::prepare(&program, options);
+    let (arch, debug_info) = (program.settings.target.arch, program.settings.debug_info);
+    let ir = options.wants_ir().then(|| unit::final_module(program)).transpose();
+    let ir = ir.map_err(|error| program.explain(error))?;
+    let pieces =
+        compile::pieces(program, cache, workers).map_err(|error| program.explain(error))?;
+    let ptx =
+        ptx::join(pieces, &program.symbols, arch, debug_info, &backend.library.version.to_string());
+    check::as_joined(&ptx, program)?;
 
-    optimize::whole_program(&mut program, request.lowest, options);
-    lowering.after_inlining(&mut program);
-    let target = check::after_optimising(&program, undefined, &request)?;
-
-    let compiler = codegen::Compiler { backend, target, lowering, debug_info: program.debug_info };
-    let ir = options.wants_ir().then(|| compiler.final_ir(&program)).transpose()?;
-    let ptx = compiler.compile(&program, workers)?;
-    check::after_emitting(&ptx, &program, target.arch)?;
     Ok(Linked {
-        arch: target.arch,
-        debug_info: program.debug_info,
-        report: reports.finish(&ptx),
-        ir,
+        arch,
+        debug_info,
+        ir: ir.map(|module| Ir { text: module.to_text(), bitcode: module.to_bitcode() }),
+        report: Report::new(&ptx, &program.symbols, options),
         ptx: ptx.text,
     })
 }
 
 /// Prints the linker's version, and that of the LLVM it would use.
 pub fn print_version(libllvm: Option<&Path>) -> Result<()> {
-    let llvm = match Backend::load(libllvm, &[]) {
+    let llvm = match Backend::load(libllvm) {
         Ok(Backend { library, .. }) => {
             format!("LLVM {} ({})", library.version, library.path.display())
         }

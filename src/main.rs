@@ -4,13 +4,13 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use rust_ptx_linker::{Command, Error, Workers, guard};
+use rust_ptx_linker::{Command, Error, Workers, crash};
 
 fn main() -> ExitCode {
     // SAFETY: nothing has opened a file yet, so the jobserver's descriptors are still cargo's.
     let jobserver = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
     env_logger::Builder::from_env("RUST_PTX_LINKER_LOG").format_target(false).init();
-    guard::catch_crashes();
+    crash::catch_crashes();
 
     let run = || match Command::parse(std::env::args_os())? {
         Command::Print(text) => rust_ptx_linker::print(&text),
@@ -22,8 +22,8 @@ fn main() -> ExitCode {
     };
     // The main thread's stack is too small for LLVM.
     let outcome =
-        guard::thread().spawn(run).map_err(Error::Thread).map(std::thread::JoinHandle::join);
-    guard::exit(match outcome {
+        crash::thread().spawn(run).map_err(Error::Thread).map(std::thread::JoinHandle::join);
+    crash::exit(match outcome {
         Ok(Ok(Ok(()))) => 0,
         Ok(Ok(Err(error))) | Err(error) => {
             report(&error);

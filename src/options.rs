@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use crate::settings::{AllowUndefined, Floats, Level, Math, Panic};
 use crate::target::{Arch, PtxVersion};
 
 /// One link.
@@ -32,12 +33,17 @@ pub struct Options {
     pub(crate) why_live: Vec<String>,
     pub(crate) libllvm: Option<PathBuf>,
     pub(crate) libdevice: Option<PathBuf>,
+    pub(crate) cache: Option<PathBuf>,
     pub threads: Option<NonZeroUsize>,
 }
 
 impl Options {
     pub(crate) fn wants(&self, kind: Kind) -> bool {
         self.outputs.iter().any(|output| output.kind == kind)
+    }
+
+    pub(crate) fn wants_reports(&self) -> bool {
+        self.wants(Kind::Map) || !self.why_live.is_empty()
     }
 
     pub(crate) fn wants_ir(&self) -> bool {
@@ -86,57 +92,4 @@ impl From<PathBuf> for Destination {
     fn from(path: PathBuf) -> Self {
         if path.as_os_str() == "-" { Self::Stdout } else { Self::File(path) }
     }
-}
-
-#[derive(Debug)]
-pub(crate) enum AllowUndefined {
-    All,
-    Only(Vec<String>),
-}
-
-impl AllowUndefined {
-    pub(crate) fn allows_any(&self) -> bool {
-        !matches!(self, Self::Only(symbols) if symbols.is_empty())
-    }
-
-    pub(crate) fn allows(&self, symbol: &str) -> bool {
-        match self {
-            Self::All => true,
-            Self::Only(symbols) => symbols.iter().any(|allowed| allowed == symbol),
-        }
-    }
-}
-
-/// What to optimise for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Level {
-    None,
-    Speed,
-    Size,
-    LeastSize,
-}
-
-/// The departures from Rust's float semantics that the user opted into.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Floats {
-    /// Fuse a multiplication with an addition.
-    pub(crate) contract: bool,
-    /// Treat `f32` subnormals as zero.
-    pub(crate) flush_to_zero: bool,
-    /// Use the hardware's approximate `f32` division, square root and transcendentals.
-    pub(crate) approximate: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Math {
-    #[default]
-    Builtins,
-    Libdevice,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Panic {
-    #[default]
-    Handler,
-    Trap,
 }

@@ -65,16 +65,17 @@ crate::forward::forward! {
     LLVMMDStringInContext2 LLVMMetadataAsValue LLVMModuleCreateWithNameInContext LLVMOffsetOfElement
     LLVMParseCommandLineOptions LLVMParseIRInContext LLVMPointerTypeInContext
     LLVMPositionBuilderAtEnd LLVMPositionBuilderBefore LLVMPrintModuleToString LLVMPrintTypeToString
-    LLVMRemoveBasicBlockFromParent LLVMRemoveCallSiteEnumAttribute LLVMRemoveCallSiteStringAttribute
-    LLVMRemoveEnumAttributeAtIndex LLVMRemoveStringAttributeAtIndex LLVMReplaceAllUsesWith
-    LLVMReplaceMDNodeOperandWith LLVMRunFunctionPassManager LLVMRunPasses LLVMRunPassesOnFunction
-    LLVMSetAlignment LLVMSetAtomicSingleThread LLVMSetCmpXchgFailureOrdering
-    LLVMSetCmpXchgSuccessOrdering LLVMSetComdat LLVMSetDataLayout LLVMSetExternallyInitialized
-    LLVMSetFastMathFlags LLVMSetFunctionCallConv LLVMSetGlobalConstant LLVMSetInitializer
-    LLVMSetInstructionCallConv LLVMSetLinkage LLVMSetMetadata LLVMSetModuleInlineAsm2 LLVMSetNSW
-    LLVMSetOperand LLVMSetOrdering LLVMSetSubprogram LLVMSetSuccessor LLVMSetTarget
-    LLVMSetValueName2 LLVMSetVisibility LLVMSizeOfTypeInBits LLVMStripModuleDebugInfo
-    LLVMTargetMachineEmitToMemoryBuffer LLVMTypeIsSized LLVMTypeOf LLVMValueAsMetadata
-    LLVMValueMetadataEntriesGetKind LLVMValueMetadataEntriesGetMetadata LLVMVectorType
-    LLVMVerifyModule LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
+    LLVMPrintValueToString LLVMRemoveBasicBlockFromParent LLVMRemoveCallSiteEnumAttribute
+    LLVMRemoveCallSiteStringAttribute LLVMRemoveEnumAttributeAtIndex
+    LLVMRemoveStringAttributeAtIndex LLVMReplaceAllUsesWith LLVMReplaceMDNodeOperandWith
+    LLVMRunFunctionPassManager LLVMRunPasses LLVMRunPassesOnFunction LLVMSetAlignment
+    LLVMSetAtomicSingleThread LLVMSetCmpXchgFailureOrdering LLVMSetCmpXchgSuccessOrdering
+    LLVMSetComdat LLVMSetDataLayout LLVMSetExternallyInitialized LLVMSetFastMathFlags
+    LLVMSetFunctionCallConv LLVMSetGlobalConstant LLVMSetInitializer LLVMSetInstructionCallConv
+    LLVMSetLinkage LLVMSetMetadata LLVMSetModuleInlineAsm2 LLVMSetNSW LLVMSetOperand LLVMSetOrdering
+    LLVMSetSubprogram LLVMSetSuccessor LLVMSetTarget LLVMSetValueName2 LLVMSetVisibility
+    LLVMSizeOfTypeInBits LLVMStripModuleDebugInfo LLVMTargetMachineEmitToMemoryBuffer
+    LLVMTypeIsSized LLVMTypeOf LLVMValueAsMetadata LLVMValueMetadataEntriesGetKind
+    LLVMValueMetadataEntriesGetMetadata LLVMVectorType LLVMVerifyModule LLVMVoidTypeInContext
+    LLVMWriteBitcodeToMemoryBuffer
 }

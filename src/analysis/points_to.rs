@@ -7,10 +7,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{Reference, references};
 use crate::llvm::{
     Call, Function, Global, Instruction, Linkage, Module, Opcode, Type, TypeKind, Value, Variable,
 };
+use crate::model::{Reference, references};
 
 /// The intrinsics that take a pointer, but move no pointer to or from its target.
 const HARMLESS: [&str; 7] = [

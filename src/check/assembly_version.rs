@@ -3,9 +3,9 @@
 //! We do not parse the instructions, so the rule is a blunt one. Any assembly gets PTX 8.0, which
 //! every driver since CUDA 12.0 takes. What came later is told by a word or two of its opcode.
 
-use crate::program::Program;
-use crate::ptx::syntax::{self, Opcode};
-use crate::target::{Arch, PtxVersion, Request, Target};
+use crate::model::Program;
+use crate::syntax::{self, Opcode};
+use crate::target::{Arch, PtxVersion};
 
 const USUAL: PtxVersion = PtxVersion(80);
 /// The last version in which sm_70 and later have `shfl` and `vote` without `.sync`.
@@ -53,14 +53,14 @@ const LATER: [(&[&str], u32); 35] = [
     (&["st", "v8"], 88),
 ];
 
-pub(super) fn raise(program: &Program<'_>, request: &Request, target: Target) -> Target {
-    let mut text = program.assembly.text().to_owned();
+pub(super) fn raise(program: &mut Program<'_>) {
+    let mut text = program.symbols.assembly.text().to_owned();
     for asm in program.module.calls().filter_map(|call| call.callee().as_inline_asm()) {
         text.extend(["\n", &asm.template()]);
     }
     let opcodes: Vec<_> = syntax::opcodes(&text).collect();
-    if opcodes.is_empty() || target.arch < OLDEST_IN_CUDA_12 {
-        return target;
+    if opcodes.is_empty() || program.settings.target.arch < OLDEST_IN_CUDA_12 {
+        return;
     }
     // The intrinsics are named as the opcodes are.
     let intrinsics: Vec<_> =
@@ -71,7 +71,12 @@ pub(super) fn raise(program: &Program<'_>, request: &Request, target: Target) ->
         true => LAST_WITHOUT_SYNC,
         false => opcodes.iter().filter_map(|&it| later_version(it)).fold(USUAL, PtxVersion::max),
     };
-    request.raise_if_allowed(target, wish)
+
+    // The rule is a guess, so it stops at the user's ceiling and at what LLVM knows.
+    let settings = &mut program.settings;
+    let limit = settings.max_ptx.map_or(wish, |ceiling| ceiling.min(wish));
+    let allowed = program.module.context.backend.versions.range(..=limit).copied();
+    settings.target.ptx = allowed.fold(settings.target.ptx, PtxVersion::max);
 }
 
 fn lacks_sync(opcode: Opcode<'_>) -> bool {

@@ -1,34 +1,22 @@
 //! What LLVM writes without complaint, but ptxas refuses. This reads the finished text, so no pass
 //! can bring a fault in behind it.
 
-use std::cell::LazyCell;
-
 use rustc_hash::FxHashSet;
 
-use crate::error::{Error, Use, Uses};
-use crate::program::Program;
-use crate::ptx::syntax::Opcode;
-use crate::ptx::{Item, ItemKind, Ptx};
-use crate::symbol::demangle;
+use crate::error::{Error, Uses};
+use crate::names::demangle;
+use crate::ptx::{Item, Piece};
+use crate::syntax::Opcode;
 use crate::target::Arch;
 
 const FIRST_WITH_CLUSTERS: Arch = Arch::sm(90);
 
-pub(super) fn faults(ptx: &Ptx, program: &Program<'_>, arch: Arch) -> Vec<Error> {
+pub(super) fn faults(piece: &Piece, arch: Arch) -> Vec<Error> {
     let functions: FxHashSet<_> =
-        ptx.items.iter().filter(|it| it.is_function()).map(|it| &it.name).collect();
-    let is_kernel = |node: &usize| ptx.items[*node].kind == ItemKind::Kernel;
-    let from_kernels = LazyCell::new(|| ptx.edges.reach((0..ptx.items.len()).filter(is_kernel)));
-
+        piece.items.iter().filter(|it| it.is_function()).map(|it| &it.name).collect();
     let mut errors = Vec::new();
-    for (node, item) in ptx.items.iter().enumerate().filter(|(_, it)| it.kind != ItemKind::Assembly)
-    {
-        let users = || {
-            let kernel =
-                from_kernels.chain(node).last().map(|root| demangle(&ptx.items[root].name));
-            let input = program.origins.get(&item.name).cloned();
-            Uses(vec![Use { user: demangle(&item.name), input, location: None, kernel }])
-        };
+    for item in &piece.items {
+        let users = || Uses::new([(item.name.clone(), None)]);
         for function in item.data_words.iter().filter(|word| functions.contains(word)) {
             errors.push(Error::Unsupported {
                 what: format!("the address of function `{}` is used as that of data", demangle(function)),

@@ -2,8 +2,8 @@
 
 use crate::error::{Error, Uses};
 use crate::llvm::{Function, TypeKind};
-use crate::program::Program;
-use crate::symbol::demangle;
+use crate::model::Program;
+use crate::names::demangle;
 
 pub(super) fn returning_values(program: &Program<'_>) -> Vec<Error> {
     let returns_value = |it: &Function| it.value_type().result().kind() != TypeKind::Void;

@@ -1,11 +1,10 @@
 //! The sizes of shared memory, constant memory and kernel parameters.
 
 use crate::error::Error;
-use crate::graph::Graph;
 use crate::llvm::{AddressSpace, Function, Global, Module, Variable};
-use crate::program::Program;
-use crate::symbol::demangle;
-use crate::target::{Arch, Reach};
+use crate::model::{Graph, Program};
+use crate::names::demangle;
+use crate::target::{Arch, Suffix};
 
 const CONSTANT_LIMIT: u64 = 64 << 10;
 /// Larger parameters need sm_70 and PTX 8.1.
@@ -14,9 +13,9 @@ const LARGE_PARAMETERS: u64 = 32764;
 
 /// The shared memory that a kernel may declare, as opposed to ask for at launch.
 fn shared_limit(arch: Arch) -> u64 {
-    match (arch.reach, arch.number) {
-        (Reach::ThisOnly, 120..) => 99 << 10,
-        (Reach::ThisOnly, _) => 227 << 10,
+    match (arch.suffix, arch.number) {
+        (Suffix::Specific, 120..) => 99 << 10,
+        (Suffix::Specific, _) => 227 << 10,
         _ => 48 << 10,
     }
 }

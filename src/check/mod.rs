@@ -1,4 +1,6 @@
 //! Refuses at link time what ptxas or the driver would refuse at load time.
+//!
+//! Each fault is looked for at the first stage that can see all of it.
 
 mod assembly_version;
 mod emitted;
@@ -11,58 +13,67 @@ mod version;
 mod wide;
 
 use crate::error::{Error, Result};
-use crate::input::Inputs;
-use crate::llvm::guard;
-use crate::options::Options;
-use crate::program::Program;
-use crate::ptx::Ptx;
-use crate::target::{Arch, Request, Target};
+use crate::llvm::Module;
+use crate::model::Program;
+use crate::ptx::{ItemKind, Piece, Ptx};
+use crate::syntax::is_spellable;
+use crate::target::Arch;
 
-pub(crate) use symbols::Undefined;
-
-/// Checks what the optimiser could hide. Undefined symbols are described now, while the functions
-/// that refer to them are still there, but count only if their uses survive.
-pub(crate) fn before_optimising(
-    program: &Program<'_>,
-    inputs: &Inputs,
-    options: &Options,
-) -> Result<Undefined> {
-    let _activity = guard::activity("checking the program");
-    let locator = program.locator();
-    let mut errors = symbols::unspellable(program, options);
+/// What the optimiser could hide. Undefined symbols are described now, while the functions that
+/// refer to them are still there.
+pub(crate) fn as_written(program: &mut Program<'_>) -> Result<()> {
+    symbols::note_undefined(program);
+    let mut errors = symbols::unspellable(program);
     errors.extend(kernels::returning_values(program));
-    errors.extend(statics::meaningless(program, &locator));
-    errors.extend(statics::constant_stores(program, &locator));
-    let undefined = Undefined::find(program, &locator, inputs, options);
-    if errors.is_empty() {
-        return Ok(undefined);
-    }
-    errors.extend(undefined.remaining(program));
-    Err(Error::Several(errors))
+    errors.extend(statics::meaningless(program));
+    errors.extend(statics::constant_stores(program));
+    fail_with_undefined(program, errors)
 }
 
-/// Checks the code that is left, and returns the target with the PTX version that it needs.
-pub(crate) fn after_optimising(
-    program: &Program<'_>,
-    undefined: Undefined,
-    request: &Request,
-) -> Result<Target> {
-    let _activity = guard::activity("checking the optimised program");
-    let locator = program.locator();
-    let mut errors = undefined.remaining(program);
-    errors.extend(statics::constant_stores(program, &locator));
-    errors.extend(statics::shared_addresses(program, &locator));
-    errors.extend(wide::quad_floats(program, &locator));
-    errors.extend(limits::exceeded(program, request.lowest.arch));
+/// What takes the whole program to tell. It also raises the PTX version to what all units need.
+pub(crate) fn as_inlined(program: &mut Program<'_>) -> Result<()> {
+    let mut errors = statics::shared_addresses(program);
+    errors.extend(limits::exceeded(program, program.settings.target.arch));
+    // No unit could be compiled with an undefined name that PTX cannot spell.
+    errors.extend(symbols::take_undefined(program, |module, name| {
+        !is_spellable(name) && is_used(module, name)
+    }));
+    fail_with_undefined(program, errors)?;
+    version::raise_for_data(program)?;
+    assembly_version::raise(program);
+    Ok(())
+}
+
+/// A unit's code after its last pass. It also raises the unit's PTX version to what that needs.
+pub(crate) fn as_optimised(unit: &mut Program<'_>) -> Result<()> {
+    let mut errors = statics::constant_stores(unit);
+    errors.extend(wide::quad_floats(unit));
     Error::all(errors)?;
-
-    let target = version::for_module(program, &locator, request)?;
-    let target = probe::for_operations(program, &locator, request, target)?;
-    Ok(assembly_version::raise(program, request, target))
+    version::raise_for_atomics(unit)?;
+    probe::raise_for_operations(unit)
 }
 
-/// Checks the finished module.
-pub(crate) fn after_emitting(ptx: &Ptx, program: &Program<'_>, arch: Arch) -> Result<()> {
-    let _activity = guard::activity("checking the PTX");
-    Error::all(emitted::faults(ptx, program, arch))
+/// A unit's PTX.
+pub(crate) fn as_emitted(piece: &Piece, arch: Arch) -> Result<()> {
+    Error::all(emitted::faults(piece, arch))
+}
+
+/// The finished module. Only now is it known which undefined symbols are still used.
+pub(crate) fn as_joined(ptx: &Ptx, program: &mut Program<'_>) -> Result<()> {
+    let is_extern = |_: &Module, name: &str| {
+        ptx.items.iter().any(|it| it.kind == ItemKind::Extern && it.name == name)
+    };
+    Error::all(symbols::take_undefined(program, is_extern))
+}
+
+/// Once a link must fail, the undefined symbols are listed too, so that one run shows them all.
+fn fail_with_undefined(program: &mut Program<'_>, mut errors: Vec<Error>) -> Result<()> {
+    if !errors.is_empty() {
+        errors.extend(symbols::take_undefined(program, is_used));
+    }
+    Error::all(errors)
+}
+
+fn is_used(module: &Module<'_>, name: &str) -> bool {
+    module.global(name).is_some_and(|global| global.is_used())
 }

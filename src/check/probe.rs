@@ -5,15 +5,16 @@
 //! to keep.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::wide::{WIDE_ATOMIC, is_wide_atomic};
 use crate::error::{Error, Result};
+use crate::host;
 use crate::llvm::{
-    Backend, Builder, Call, Context, Effort, Instruction, Module, Opcode, TypeKind, Value, guard,
+    Backend, Builder, Call, Context, Effort, Instruction, Machine, Module, Opcode, TypeKind, Value,
 };
-use crate::program::{Locator, Program};
-use crate::target::{Arch, Request, Target, known_architectures, known_versions};
+use crate::model::{Program, uses_at};
+use crate::target::{Arch, Target};
 
 /// What nearly every kernel uses, and every architecture has.
 const UNIVERSAL: [&str; 6] = [
@@ -25,33 +26,25 @@ const UNIVERSAL: [&str; 6] = [
     "llvm.nvvm.barrier.cta.sync.aligned.all",
 ];
 
-/// Returns `target` with the PTX version that the operations need.
-pub(super) fn for_operations<'c>(
-    program: &Program<'c>,
-    locator: &Locator<'_, 'c>,
-    request: &Request,
-    mut target: Target,
-) -> Result<Target> {
-    let (context, operations) = (program.module.context, special_operations(&program.module));
+pub(super) fn raise_for_operations(unit: &mut Program<'_>) -> Result<()> {
+    let Program { module, settings, .. } = unit;
+    let (context, operations) = (module.context, special_operations(module));
     let samples = operations.values().map(|sites| sites[0]);
-    if operations.is_empty() || Probe::new(context, samples).compiles(target) {
-        return Ok(target);
+    if operations.is_empty() || Probe::new(context, samples).compiles(settings.target) {
+        return Ok(());
     }
 
-    let (versions, mut errors) = (known_versions(context.backend), Vec::new());
-    let newest = versions.last().copied().unwrap_or(target.ptx);
+    let (versions, mut errors) = (Vec::from_iter(context.backend.versions.clone()), Vec::new());
+    let newest = versions.last().copied().unwrap_or(settings.target.ptx);
     for ((what, _immediates), sites) in operations {
-        let probe = Probe::new(context, [sites[0]]);
+        let (probe, target) = (Probe::new(context, [sites[0]]), settings.target);
         if probe.compiles(target) {
             continue;
         }
-        let users = locator.at(sites);
+        let users = uses_at(sites);
         let fails = |&ptx: &_| ptx <= target.ptx || !probe.compiles(Target { ptx, ..target });
         if let Some(&needed) = versions.get(versions.partition_point(fails)) {
-            match request.raise(target, needed, || (what, users)) {
-                Ok(raised) => target = raised,
-                Err(error) => errors.push(error),
-            }
+            errors.extend(settings.require(needed, || (what, users)).err());
             continue;
         }
         // If none will do, the fault may be the probe's. The real compilation has the last word.
@@ -61,13 +54,13 @@ pub(super) fn for_operations<'c>(
             errors.push(Error::ArchLacks { what, arch, remedy, users });
         }
     }
-    Error::all(errors).map(|()| target)
+    Error::all(errors)
 }
 
 /// The later architectures in order, then the earlier ones backwards.
 fn nearest_first(backend: &Backend, arch: Arch) -> impl Iterator<Item = Arch> {
     let (later, earlier): (Vec<_>, Vec<_>) =
-        known_architectures(backend).into_iter().partition(|&it| it > arch);
+        backend.architectures.iter().copied().partition(|&it| it > arch);
     later.into_iter().chain(earlier.into_iter().rev())
 }
 
@@ -102,6 +95,9 @@ fn special_operations<'c>(module: &Module<'c>) -> BTreeMap<Operation, Vec<Instru
     }
     operations
 }
+
+/// A probe's bitcode, and the target that it is compiled for.
+type Question = (Arc<[u8]>, Target);
 
 /// The bitcode of a module with one function for each of some instructions.
 struct Probe {
@@ -142,15 +138,18 @@ impl Probe {
     }
 
     fn compiles(&self, target: Target) -> bool {
+        /// Many units ask the same, and each no costs a thread.
+        static ANSWERS: Mutex<BTreeMap<Question, bool>> = Mutex::new(BTreeMap::new());
+
         let (backend, bitcode) = (self.backend, self.bitcode.clone());
         let compile = move || {
-            let _activity = guard::activity(format!("asking what {} has", target.arch));
-            let context = Context::new(backend);
-            let module = context.parse(&bitcode, "probe");
-            module
-                .and_then(|module| target.machine(backend, Effort::None).emit_ptx(&module))
-                .is_ok()
+            let _activity = host::activity(format!("asking what {} has", target.arch));
+            let (context, machine) =
+                (Context::new(backend), Machine::new(backend, target, Effort::None));
+            context.parse(&bitcode, "probe").and_then(|module| machine.emit_ptx(&module)).is_ok()
         };
-        guard::attempt(compile) == Some(true)
+        let mut answers = ANSWERS.lock().expect("nothing panics under the lock");
+        let answer = answers.entry((self.bitcode.clone(), target));
+        *answer.or_insert_with(|| host::attempt(compile) == Some(true))
     }
 }

@@ -3,19 +3,18 @@
 use rustc_hash::FxHashSet;
 
 use crate::error::Error;
-use crate::graph::{Reference, references};
 use crate::llvm::{AddressSpace, Instruction, Opcode, Value, Variable};
-use crate::program::{Locator, Program};
-use crate::symbol::demangle;
+use crate::model::{Program, Reference, references, uses_at, uses_of};
+use crate::names::demangle;
 
 const CONSTRUCTOR_SECTIONS: [&str; 5] =
     [".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"];
 
 /// Thread-locals and constructors.
-pub(super) fn meaningless<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Vec<Error> {
+pub(super) fn meaningless<'c>(program: &Program<'c>) -> Vec<Error> {
     let fault = |variable: Variable<'c>| {
         let (name, section) = (|| demangle(&variable.name()), variable.section());
-        let users = || locator.uses_of(*variable);
+        let users = || uses_of(*variable);
         if variable.is_thread_local() {
             return Some(Error::Unsupported {
                 what: format!("`{}` is thread-local, which PTX has no storage for", name()),
@@ -30,13 +29,13 @@ pub(super) fn meaningless<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) 
 }
 
 /// Stores to constant memory, as far as the address can be followed.
-pub(super) fn constant_stores<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Vec<Error> {
+pub(super) fn constant_stores<'c>(program: &Program<'c>) -> Vec<Error> {
     let constants = program.module.variables().filter(|it| it.space() == AddressSpace::CONSTANT);
     let fault = |variable: Variable<'c>| {
         let stores = stores_through(variable.value());
         (!stores.is_empty()).then(|| Error::Unsupported {
             what: format!("store to `{}`, which is in constant memory", demangle(&variable.name())),
-            users: locator.at(stores),
+            users: uses_at(stores),
             help: "only the host can write a `.const` static: drop the link_section to write it from a kernel",
         })
     };
@@ -68,7 +67,7 @@ fn written_by(instruction: Instruction<'_>) -> Option<Value<'_>> {
 }
 
 /// Initialisers that hold the address of shared memory, which differs from block to block.
-pub(super) fn shared_addresses<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Vec<Error> {
+pub(super) fn shared_addresses<'c>(program: &Program<'c>) -> Vec<Error> {
     let fault = |holder: Variable<'c>| {
         let shared = references(*holder).into_iter().find_map(|reference| match reference {
             Reference::Global(global) if global.space() == AddressSpace::SHARED => Some(global),
@@ -79,7 +78,7 @@ pub(super) fn shared_addresses<'c>(program: &Program<'c>, locator: &Locator<'_, 
             what: format!(
                 "the initialiser of `{name}` holds the address of shared static `{shared}`"
             ),
-            users: locator.uses_of(*holder),
+            users: uses_of(*holder),
             help: "shared memory has no address until a block runs: take it inside the kernel",
         })
     };

@@ -1,74 +1,53 @@
 //! Symbols that nothing defines, and names that PTX cannot spell.
 
 use crate::error::{Error, NO_LIBDEVICE};
-use crate::input::{Inputs, Library};
-use crate::llvm::{AddressSpace, Global};
-use crate::options::Options;
-use crate::program::{Locator, Program};
-use crate::symbol::{DRIVER_FUNCTIONS, crate_of, demangle};
+use crate::input::Library;
+use crate::llvm::{Global, Module};
+use crate::model::{Program, Supplier, uses_of};
+use crate::names::{crate_of, demangle, is_mangled};
 
-/// An error for each undefined symbol, by its name in the module.
-pub(crate) struct Undefined(Vec<(String, Error)>);
-
-impl Undefined {
-    pub(super) fn find<'c>(
-        program: &Program<'c>,
-        locator: &Locator<'_, 'c>,
-        inputs: &Inputs,
-        options: &Options,
-    ) -> Self {
-        let refused = imports(program).filter(|global| !is_allowed(*global, options));
-        let error = |global: Global<'c>| {
-            let (name, users) = (global.name(), locator.uses_of(global));
-            let error = match name.starts_with("llvm.") {
-                true => Error::Unsupported {
-                    what: format!("unknown intrinsic `{name}`"),
-                    users,
-                    help: "check its spelling, and that this toolchain's LLVM is new enough for it",
-                },
-                false => Error::Undefined {
-                    symbol: demangle(&name),
-                    users,
-                    help: help(&name, program, inputs),
-                },
-            };
-            (name, error)
-        };
-        Self(refused.map(error).collect())
+/// Prepares an error for each symbol that nobody supplies.
+pub(super) fn note_undefined(program: &mut Program<'_>) {
+    let is_undefined = |global: &Global| program.symbols.supplier(*global) == Supplier::Nobody;
+    let undefined: Vec<_> = program.module.globals().filter(is_undefined).collect();
+    if undefined.is_empty() {
+        return;
     }
+    let errors = undefined.iter().map(|&global| undefined_error(program, global)).collect();
+    let errors = program.explain(Error::Several(errors)).into_parts();
+    program.undefined = undefined.iter().map(|global| global.name()).zip(errors).collect();
+}
 
-    pub(super) fn remaining(self, program: &Program<'_>) -> Vec<Error> {
-        let is_used =
-            |name: &str| program.module.global(name).is_some_and(|global| global.is_used());
-        self.0.into_iter().filter(|(name, _)| is_used(name)).map(|(_, error)| error).collect()
+/// Takes out the errors for the undefined symbols that count.
+pub(super) fn take_undefined(
+    program: &mut Program<'_>,
+    counts: impl Fn(&Module<'_>, &str) -> bool,
+) -> Vec<Error> {
+    let taken = program.undefined.extract_if(.., |(name, _)| counts(&program.module, name));
+    taken.map(|(_, error)| error).collect()
+}
+
+fn undefined_error(program: &Program<'_>, global: Global<'_>) -> Error {
+    let (name, users) = (global.name(), uses_of(global));
+    match name.starts_with("llvm.") {
+        true => Error::Unsupported {
+            what: format!("unknown intrinsic `{name}`"),
+            users,
+            help: "check its spelling, and that this toolchain's LLVM is new enough for it",
+        },
+        false => Error::Undefined { symbol: demangle(&name), users, help: help(&name, program) },
     }
 }
 
-/// The declarations that neither LLVM, the driver, the launch nor assembly defines.
-fn imports<'c>(program: &Program<'c>) -> impl Iterator<Item = Global<'c>> {
-    program.module.globals().filter(|global| {
-        let is_supplied = |name: String| match global.as_function() {
-            _ if program.assembly.declares(&name) => true,
-            Some(function) => function.is_intrinsic() || DRIVER_FUNCTIONS.contains(&&*name),
-            None => global.space() == AddressSpace::SHARED,
-        };
-        global.is_declaration() && !is_supplied(global.name())
-    })
-}
-
-fn is_allowed(global: Global<'_>, options: &Options) -> bool {
-    let (name, allowed) = (global.name(), &options.allow_undefined);
-    !name.starts_with("llvm.") && (allowed.allows(&name) || allowed.allows(&demangle(&name)))
-}
-
-fn help(name: &str, program: &Program<'_>, inputs: &Inputs) -> String {
-    let path = demangle(name);
+fn help(name: &str, program: &Program<'_>) -> String {
+    let (path, inputs) = (demangle(name), program.inputs);
+    let near_miss = program.symbols.get(name).and_then(|symbol| symbol.near_miss.as_ref());
     let library = match crate_of(&path) {
         Some("core") => Some(Library::Core),
         Some("alloc") => Some(Library::Alloc),
         _ => None,
     };
-    match (path.strip_prefix("__rustc::"), library, program.near_misses.get(name)) {
+    match (path.strip_prefix("__rustc::"), library, near_miss) {
         (Some("rust_begin_unwind"), ..) => {
             "there is no panic handler: define a #[panic_handler], or pass --panic=trap".into()
         }
@@ -89,9 +68,16 @@ fn help(name: &str, program: &Program<'_>, inputs: &Inputs) -> String {
     }
 }
 
-/// The linker has respelt every name but those that the host or a later link looks for.
-pub(super) fn unspellable(program: &Program<'_>, options: &Options) -> Vec<Error> {
-    let exports = program.roots.keys().filter(|name| program.is_exported(name)).cloned();
-    let imports = imports(program).filter(|&it| is_allowed(it, options)).map(|it| it.name());
-    exports.chain(imports).filter(|name| !program.can_spell(name)).map(Error::Unspellable).collect()
+/// The linker respells every name but those that the host or a later link looks for.
+pub(super) fn unspellable(program: &Program<'_>) -> Vec<Error> {
+    let mut errors = Vec::new();
+    for global in program.module.globals() {
+        let name = global.name();
+        let is_export = program.symbols.is_exported(&name) && !is_mangled(&name);
+        let is_import = program.symbols.supplier(global) == Supplier::LaterLink;
+        if (is_export || is_import) && !program.can_spell(&name) {
+            errors.push(Error::Unspellable(name));
+        }
+    }
+    errors
 }

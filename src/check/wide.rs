@@ -2,7 +2,7 @@
 
 use crate::error::Error;
 use crate::llvm::{Instruction, Module, Opcode, TypeKind, Value};
-use crate::program::{Locator, Program};
+use crate::model::{Program, uses_at};
 
 pub(super) const WIDE_ATOMIC: &str = "a 128-bit atomic";
 
@@ -12,13 +12,13 @@ pub(super) fn is_wide_atomic<'c>(module: &Module<'c>, instruction: Instruction<'
 }
 
 /// An `f128` may be moved, negated and reinterpreted, but nothing computes with one.
-pub(super) fn quad_floats<'c>(program: &Program<'c>, locator: &Locator<'_, 'c>) -> Option<Error> {
+pub(super) fn quad_floats<'c>(program: &Program<'c>) -> Option<Error> {
     let is_quad = |value: Value| value.ty().scalar().kind() == TypeKind::F128;
     let is_fault = |&it: &Instruction| computes(it) && (is_quad(*it) || it.operands().any(is_quad));
     let faults: Vec<_> = program.module.instructions().filter(is_fault).collect();
     (!faults.is_empty()).then(|| Error::Unsupported {
         what: "f128 arithmetic, which neither PTX nor compiler_builtins has".into(),
-        users: locator.at(faults),
+        users: uses_at(faults),
         help: "use f64, or a crate that does quadruple precision with integers",
     })
 }

@@ -11,7 +11,8 @@ use clap::{ArgAction, Parser, ValueEnum};
 
 use crate::error::{Error, Result};
 use crate::llvm::TRIPLE;
-use crate::options::{AllowUndefined, Floats, Kind, Level, Math, Options, Panic};
+use crate::options::{Kind, Options};
+use crate::settings::{AllowUndefined, Floats, Level, Math, Panic};
 use crate::target::{Arch, PtxVersion};
 
 /// What a command line asks for.
@@ -135,6 +136,9 @@ struct Arguments {
     /// Use this libdevice, not the CUDA toolkit's
     #[arg(long, value_name = "FILE", help_heading = "Tools")]
     libdevice: Option<PathBuf>,
+    /// Keep compiled code here, and relink only what changed
+    #[arg(long, value_name = "DIR", help_heading = "Tools")]
+    cache: Option<PathBuf>,
     /// At most this many (the default is one for each core)
     #[arg(long, value_name = "N", help_heading = "Tools")]
     threads: Option<NonZeroUsize>,
@@ -205,6 +209,7 @@ impl Arguments {
             why_live: self.why_live,
             libllvm,
             libdevice: self.libdevice,
+            cache: self.cache,
             threads: self.threads,
         })
     }

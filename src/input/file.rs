@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::producer;
 use crate::error::{Error, InputFault, Result};
-use crate::llvm::{Context, Module, guard};
+use crate::host;
+use crate::llvm::{Context, Module};
 
 /// Offsets in an archive's index have 32 bits.
 const MAX_GIB: u64 = 4;
@@ -40,7 +41,7 @@ enum Format {
 impl Input {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let _activity = guard::activity(format!("reading {name}"));
+        let _activity = host::activity(format!("reading {name}"));
         let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let bytes = map(path)?;
         if !bytes.starts_with(goblin::archive::MAGIC) {
@@ -110,7 +111,7 @@ impl Object {
 
     /// Reads the module. The function bodies of bitcode are left until they are asked for.
     pub(crate) fn load<'c>(&self, context: &'c Context) -> Result<Module<'c>> {
-        let _activity = guard::activity(format!("reading {}", self.name));
+        let _activity = host::activity(format!("reading {}", self.name));
         let module = match self.format {
             Format::Bitcode => self.load_bitcode(context),
             Format::Text => (context.parse(without_byte_order_mark(self.bytes), &self.name))

@@ -13,9 +13,9 @@ pub(crate) use file::{Input, Object, without_byte_order_mark};
 pub(crate) use level::is_optimised;
 
 use crate::error::Result;
+use crate::host::toolkit;
 use crate::llvm::TRIPLE;
 use crate::options::Options;
-use crate::toolkit;
 
 /// The libraries that are told by their file names, and searched rather than read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,26 +9,43 @@ pub(super) struct Producer {
     pub(super) version: String,
 }
 
+// The numbers are those of LLVM's bitstream format.
+const MAGIC_BITS: usize = 32;
+/// A block's header is padded to a word, and a word with the block's length follows.
+const BLOCK_HEADER_BITS: usize = 64;
+/// What follows the id of the abbreviation "record 1, an array of char6", which LLVM defines first.
+const FIRST_ABBREVIATION_BITS: usize = 22;
+const OUTERMOST_ID_WIDTH: u64 = 2;
+const ENTER_BLOCK: u64 = 1;
+const UNABBREVIATED_RECORD: u64 = 3;
+const BLOCK_ID_WIDTH: u64 = 8;
+const ID_WIDTH_WIDTH: u64 = 4;
+const OPERAND_WIDTH: u64 = 6;
 const IDENTIFICATION_BLOCK: u64 = 13;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 pub(super) fn read(bitcode: &[u8]) -> Option<Producer> {
-    // The magic number is followed by a block's header: two words, the last one its length.
-    let mut bits = Bits { bytes: bitcode, position: 32 };
-    (bits.fixed(2)? == 1 && bits.variable(8)? == IDENTIFICATION_BLOCK).then_some(())?;
-    let id_width = bits.variable(4)?;
-    // LLVM always starts by defining the abbreviation "record 1, an array of char6".
-    bits.position = 96 + id_width as usize + 22;
+    let mut bits = Bits { bytes: bitcode, position: MAGIC_BITS };
+    let starts_well = bits.fixed(OUTERMOST_ID_WIDTH)? == ENTER_BLOCK
+        && bits.variable(BLOCK_ID_WIDTH)? == IDENTIFICATION_BLOCK;
+    if !starts_well {
+        return None;
+    }
+    let id_width = bits.variable(ID_WIDTH_WIDTH)?;
+    bits.position = MAGIC_BITS + BLOCK_HEADER_BITS + id_width as usize + FIRST_ABBREVIATION_BITS;
 
-    let text: Vec<u8> = if bits.fixed(id_width)? == 3 {
-        // Not abbreviated, since the text has a character that char6 lacks.
-        let (_code, length) = (bits.variable(6)?, bits.variable(6)?);
-        (0..length).map(|_| u8::try_from(bits.variable(6)?).ok()).collect::<Option<_>>()?
-    } else {
-        (0..bits.variable(6)?)
-            .map(|_| Some(CHAR6[bits.fixed(6)? as usize]))
-            .collect::<Option<_>>()?
-    };
+    // The record is not abbreviated if its text has a character that char6 lacks.
+    let is_abbreviated = bits.fixed(id_width)? != UNABBREVIATED_RECORD;
+    if !is_abbreviated {
+        let _record_code = bits.variable(OPERAND_WIDTH)?;
+    }
+    let mut text = Vec::new();
+    for _ in 0..bits.variable(OPERAND_WIDTH)? {
+        text.push(match is_abbreviated {
+            true => CHAR6[bits.fixed(OPERAND_WIDTH)? as usize],
+            false => u8::try_from(bits.variable(OPERAND_WIDTH)?).ok()?,
+        });
+    }
     let version = String::from_utf8(text).ok()?.strip_prefix("LLVM")?.to_owned();
     Some(Producer { major: version.split('.').next()?.parse().ok()?, version })
 }

@@ -1,15 +1,27 @@
 //! The loaded LLVM, and what its NVPTX back end knows.
 
-use std::ffi::{CStr, c_int};
-use std::io::{self, Read};
+use std::collections::BTreeSet;
+use std::ffi::{CStr, c_char, c_int};
+use std::io;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use inkwell::targets::{InitializationConfig, Target};
 use llvm_proxy::{Llvm, NotFound};
+use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use llvm_sys::support::LLVMParseCommandLineOptions;
 
-use super::{Effort, Machine, guard};
+use super::{Effort, Machine};
+use crate::host::{self, capture_stderr};
+use crate::target::{Arch, PtxVersion};
+
+/// LLVM's own command line, which holds for the whole process and so depends on no setting. LLVM
+/// ignores what it does not know.
+///
+/// Strength reduction takes most of the back end's time on long functions, and gains nothing that
+/// ptxas does not. LLVM 20 and 21 lack the switch, and with it 23 would log every pass.
+const COMMAND_LINE: [&CStr; 3] =
+    [c"rust-ptx-linker", c"-opt-disable=slsr", c"-opt-bisect-verbose=false"];
 
 /// The only target that we link for.
 pub(crate) const TRIPLE: &str = "nvptx64-nvidia-cuda";
@@ -18,50 +30,54 @@ pub(crate) const TRIPLE: &str = "nvptx64-nvidia-cuda";
 pub(crate) struct Backend {
     pub(crate) library: Llvm,
     pub(super) data_layout: String,
-    /// Every CPU and feature name.
-    names: Vec<String>,
+    /// These two are what the back end knows, oldest first.
+    pub(crate) architectures: BTreeSet<Arch>,
+    pub(crate) versions: BTreeSet<PtxVersion>,
 }
 
 impl Backend {
-    /// Loads LLVM. It is one for the process, so only the first call's arguments count. `options`
-    /// are LLVM's own: it ignores those that it does not know.
-    pub(crate) fn load(path: Option<&Path>, options: &[&CStr]) -> Result<&'static Self, String> {
+    /// Loads LLVM. It is one for the process, so only the first call's path counts.
+    pub(crate) fn load(path: Option<&Path>) -> Result<&'static Self, String> {
         static LOADED: OnceLock<Result<Backend, String>> = OnceLock::new();
-        let load = || Self::start(path, options).map_err(|error| error.to_string());
+        let load = || Self::start(path).map_err(|error| error.to_string());
         LOADED.get_or_init(load).as_ref().map_err(String::clone)
     }
 
-    fn start(path: Option<&Path>, options: &[&CStr]) -> Result<Self, StartError> {
-        let _activity = guard::activity("loading libLLVM");
+    fn start(path: Option<&Path>) -> Result<Self, StartError> {
+        let _activity = host::activity("loading libLLVM");
         // SAFETY: this runs once, before any `Backend` and so before any other use of LLVM.
         let library = unsafe { llvm_proxy::load(path) }?;
-        guard::catch_fatal_errors();
+        // SAFETY: the handler never returns, as LLVM requires.
+        unsafe { LLVMInstallFatalErrorHandler(Some(on_fatal_error)) };
         Target::initialize_nvptx(&InitializationConfig::default());
 
-        let arguments = [c"rust-ptx-linker"].iter().chain(options);
-        let arguments: Vec<_> = arguments.map(|argument| argument.as_ptr()).collect();
+        let arguments = COMMAND_LINE.map(CStr::as_ptr);
         // SAFETY: the array holds that many C strings, which LLVM copies.
         unsafe {
             LLVMParseCommandLineOptions(arguments.len() as c_int, arguments.as_ptr(), c"".as_ptr());
         }
 
         // The C API cannot list CPUs, but a machine made for the CPU `help` prints them.
-        let mut backend = Self { library, data_layout: String::new(), names: Vec::new() };
-        let (machine, help) = capture_stderr(|| Machine::new(&backend, "help", "", Effort::None))?;
+        let (architectures, versions) = Default::default();
+        let mut backend = Self { library, data_layout: String::new(), architectures, versions };
+        let (machine, help) =
+            capture_stderr(|| Machine::named(&backend, "help", "", Effort::None))?;
         backend.data_layout = machine.data_layout();
-        let entries = help.lines().filter_map(|line| line.split_once(" - "));
-        backend.names = entries.map(|(name, _about)| name.trim().to_owned()).collect();
+        for (name, _about) in help.lines().filter_map(|line| line.split_once(" - ")) {
+            backend.architectures.extend(name.trim().parse::<Arch>());
+            backend.versions.extend(PtxVersion::from_feature(name.trim()));
+        }
         Ok(backend)
     }
 
     pub(crate) fn major_version(&self) -> u32 {
         self.library.version.major
     }
+}
 
-    /// The names of the CPUs and features, such as `sm_90a` and `ptx80`. Some come twice.
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(String::as_str)
-    }
+extern "C" fn on_fatal_error(reason: *const c_char) {
+    // SAFETY: LLVM passes a C string.
+    host::crash::fatal_error(&unsafe { CStr::from_ptr(reason) }.to_string_lossy())
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -70,16 +86,4 @@ enum StartError {
     NotFound(#[from] NotFound),
     #[error("cannot ask LLVM for its architectures: {0}")]
     Io(#[from] io::Error),
-}
-
-/// Runs `action`, which must print less than a pipe holds.
-fn capture_stderr<T>(action: impl FnOnce() -> T) -> io::Result<(T, String)> {
-    let (mut reader, writer) = io::pipe()?;
-    let stderr = rustix::io::dup(io::stderr())?;
-    rustix::stdio::dup2_stderr(writer)?;
-    let result = action();
-    rustix::stdio::dup2_stderr(stderr)?;
-    let mut printed = String::new();
-    reader.read_to_string(&mut printed)?;
-    Ok((result, printed))
 }

@@ -1,7 +1,4 @@
 //! Makes new instructions.
-//!
-//! LLVM checks operand types only in its debug builds. A wrong one gives invalid IR, not undefined
-//! behaviour here, and a debug build of the linker verifies every lowered module.
 
 use std::ffi::c_uint;
 

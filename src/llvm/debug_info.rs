@@ -58,10 +58,10 @@ impl Module<'_> {
             let other = node(unsafe {
                 LLVMValueAsMetadata(inkwell::values::AsValueRef::as_value_ref(&other))
             });
-            for (other, index) in
-                other.filter(|it| it.kind() == UNIT).into_iter().cycle().zip(LISTS_OF_UNIT)
-            {
-                other.set_operand(index, self.tuple(&mut []));
+            if let Some(other) = other.filter(|it| it.kind() == UNIT) {
+                for list in LISTS_OF_UNIT {
+                    other.set_operand(list, self.tuple(&mut []));
+                }
             }
         }
         let attached = self.variables().flat_map(Variable::metadata).filter_map(|(_, it)| node(it));

@@ -66,6 +66,11 @@ impl<'c> Global<'c> {
         unsafe { LLVMIsDeclaration(self.raw) != 0 }
     }
 
+    /// Whether this is neither a declaration nor a copy.
+    pub(crate) fn is_defined_here(self) -> bool {
+        !self.is_declaration() && self.linkage() != Linkage::Copy
+    }
+
     /// Whether this is a kernel, or an alias of one.
     pub(crate) fn is_kernel(self) -> bool {
         let target = self.as_alias().map_or(*self, Alias::target);

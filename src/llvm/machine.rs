@@ -13,6 +13,7 @@ use llvm_sys::transforms::pass_builder::{
 };
 
 use super::{Backend, Function, Module, Refusal, TRIPLE};
+use crate::target;
 
 /// How hard the code generator works.
 #[derive(Clone, Copy)]
@@ -24,7 +25,17 @@ pub(crate) enum Effort {
 pub(crate) struct Machine(TargetMachine);
 
 impl Machine {
-    pub(crate) fn new(_: &Backend, cpu: &str, features: &str, effort: Effort) -> Self {
+    pub(crate) fn new(backend: &Backend, target: target::Target, effort: Effort) -> Self {
+        Self::named(
+            backend,
+            &target.arch.to_string(),
+            &format!("+{}", target.ptx.feature()),
+            effort,
+        )
+    }
+
+    /// For a CPU and features as LLVM spells them.
+    pub(crate) fn named(_: &Backend, cpu: &str, features: &str, effort: Effort) -> Self {
         let level = match effort {
             Effort::None => OptimizationLevel::None,
             Effort::Full => OptimizationLevel::Default,

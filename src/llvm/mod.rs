@@ -1,12 +1,20 @@
-//! Safe wrappers over inkwell and llvm-sys. Every `unsafe` that touches LLVM lives here.
+//! Wrappers over inkwell and llvm-sys. Every `unsafe` that touches LLVM lives here.
 //!
 //! inkwell owns contexts, modules and target machines. Values and types are our own handles,
 //! because inkwell's switch on enums that LLVM renumbers between releases.
 //!
 //! A handle is a typed pointer that borrows its context. It is made only from a pointer that LLVM
-//! returned, after a check of its kind, and "the handle is live" in a safety comment rests on that.
-//! The one rule that the borrow checker cannot hold callers to, here as in inkwell: drop a handle
-//! once its value is erased, or its module is linked away or run through passes.
+//! returned, after a check of its kind. The functions here are not marked `unsafe`, but they are
+//! sound only while their callers keep three rules, which the borrow checker cannot hold them to.
+//! "The handle is live" in a safety comment rests on the first.
+//!
+//! 1. A handle or a [`Builder`] is not used once its value may be gone: after that value is erased
+//!    or replaced, its module is dropped or linked away, or a pass that may delete it has run. While
+//!    walking a list, only the current element may be erased, and nothing is run on the whole list.
+//! 2. The operands of a new instruction or constant have the types that LLVM's language reference
+//!    demands. A release build of LLVM does not check them. A debug build of the linker verifies
+//!    the module after each table of passes.
+//! 3. Handles from different contexts never meet.
 
 mod attribute;
 mod backend;
@@ -15,7 +23,6 @@ mod builder;
 mod context;
 mod debug_info;
 mod global;
-pub(crate) mod guard;
 mod instruction;
 mod intrinsic;
 mod layout;

@@ -173,10 +173,12 @@ impl<'c> Value<'c> {
         self.is(LLVMIsAUndefValue)
     }
 
-    /// The value of a constant integer.
+    /// The value of a constant integer of up to 64 bits.
     pub(crate) fn as_integer(self) -> Option<u64> {
-        // SAFETY: the handle is live, and a constant integer.
-        self.is(LLVMIsAConstantInt).then(|| unsafe { LLVMConstIntGetZExtValue(self.raw) })
+        let fits = self.is(LLVMIsAConstantInt)
+            && matches!(self.ty().kind(), super::TypeKind::Integer(..=64));
+        // SAFETY: the handle is live, and a constant integer that fits.
+        fits.then(|| unsafe { LLVMConstIntGetZExtValue(self.raw) })
     }
 
     /// The text of a constant array of bytes.

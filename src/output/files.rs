@@ -1,20 +1,16 @@
 //! Writes files whole or not at all.
 
 use std::borrow::Cow;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::signals;
 use crate::error::{Error, Result};
+use crate::host::{descriptor, put_off_signals_during};
 use crate::options::{Destination, Options};
-
-/// Linux follows at most this many symbolic links in a row.
-const MOST_LINKS: usize = 40;
 
 /// Refuses, before any work is done, outputs that would destroy an input or each other.
 pub(crate) fn check_destinations(options: &Options) -> Result<()> {
@@ -38,7 +34,7 @@ pub(crate) fn check_destinations(options: &Options) -> Result<()> {
         if descriptor(path).is_some() {
             continue;
         }
-        let real = real_path(path).map_err(unwritable(path))?;
+        let real = real_path(path).map_err(Error::unwritable(path))?;
         if written.contains(&real) {
             let help = "help: give each its own path, with --emit KIND=PATH";
             return Err(Error::Usage(format!("two outputs go to {}\n  {help}", path.display())));
@@ -56,43 +52,24 @@ pub(super) fn write_all(outputs: &[(&Destination, Cow<'_, [u8]>)]) -> Result<()>
         match destination {
             Destination::Stdout => write_stdout(contents)?,
             Destination::File(path) => match descriptor(path) {
-                Some(number) => write_to_descriptor(number, contents).map_err(unwritable(path))?,
-                None if is_special(path) => fs::write(path, contents).map_err(unwritable(path))?,
+                Some(open) => open.write_all(contents).map_err(Error::unwritable(path))?,
+                None if is_special(path) => {
+                    fs::write(path, contents).map_err(Error::unwritable(path))?
+                }
                 None => files.push((path, contents)),
             },
         }
     }
-    signals::put_off_during(|| {
+    put_off_signals_during(|| {
         let mut staged = Vec::new();
         for (path, contents) in files {
-            staged.push((path, stage(path, contents).map_err(unwritable(path))?));
+            staged.push((path, stage(path, contents).map_err(Error::unwritable(path))?));
         }
         for (path, (file, real)) in staged {
-            file.persist(real).map_err(|failure| unwritable(path)(failure.error))?;
+            file.persist(real).map_err(|failure| Error::unwritable(path)(failure.error))?;
         }
         Ok(())
     })
-}
-
-/// The open file that a path such as `/dev/stdout` or `/dev/fd/3` stands for. It may be a log that
-/// the shell appends to, which opening it anew or renaming over it would destroy.
-fn descriptor(path: &Path) -> Option<RawFd> {
-    let descriptors = Path::new("/proc/self/fd").canonicalize().ok()?;
-    let mut path = std::path::absolute(path).ok()?;
-    for _ in 0..MOST_LINKS {
-        let (folder, target) = (path.parent()?.canonicalize().ok()?, path.read_link().ok()?);
-        if folder == descriptors {
-            return path.file_name()?.to_str()?.parse().ok();
-        }
-        path = folder.join(target);
-    }
-    None
-}
-
-fn write_to_descriptor(number: RawFd, contents: &[u8]) -> io::Result<()> {
-    // SAFETY: `descriptor` has just seen it open, and no other thread is at work to close it.
-    let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
-    File::from(descriptor.try_clone_to_owned()?).write_all(contents)
 }
 
 fn stage(path: &Path, contents: &[u8]) -> io::Result<(NamedTempFile, PathBuf)> {
@@ -135,9 +112,5 @@ fn write_stdout(contents: &[u8]) -> Result<()> {
     stdout
         .write_all(contents)
         .and_then(|()| stdout.flush())
-        .map_err(unwritable(Path::new("stdout")))
-}
-
-pub(super) fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::Write { path: path.into(), cause }
+        .map_err(Error::unwritable(Path::new("stdout")))
 }

@@ -1,26 +1,17 @@
 //! Cubins and fatbins, made by NVIDIA's `ptxas` and `fatbinary`.
 
 use super::Linked;
-use super::tool::Tool;
+use crate::cache::{self, Cache};
 use crate::error::{Result, warn};
+use crate::host::Tool;
 use crate::options::{Kind, Options};
-use crate::program::DebugInfo;
+use crate::settings::DebugInfo;
 use crate::target::Arch;
-use crate::workers::Workers;
 
-pub(super) fn cubins(
-    modules: &[Linked],
-    options: &Options,
-    workers: &Workers,
-) -> Result<Vec<Vec<u8>>> {
-    workers.map(modules, |module| cubin(module, options)).into_iter().collect()
-}
-
-fn cubin(module: &Linked, options: &Options) -> Result<Vec<u8>> {
+pub(super) fn cubin(module: &Linked, options: &Options, cache: Option<&Cache>) -> Result<Vec<u8>> {
     let purpose = if options.wants(Kind::Fatbin) { "--emit=fatbin" } else { "--emit=cubin" };
     let mut ptxas = Tool::find("ptxas", purpose)?;
-    let input = ptxas.file(format!("{}.ptx", module.arch), module.ptx.as_bytes())?;
-    let mut arguments = vec![format!("--gpu-name={}", module.arch), input];
+    let mut arguments = vec![format!("--gpu-name={}", module.arch)];
     match module.debug_info {
         DebugInfo::None => {}
         DebugInfo::Lines => arguments.push("--generate-line-info".into()),
@@ -29,7 +20,18 @@ fn cubin(module: &Linked, options: &Options) -> Result<Vec<u8>> {
     if options.allow_undefined.allows_any() {
         arguments.push("--compile-only".into());
     }
-    ptxas.run(&arguments, "--output-file")
+
+    let ingredients = ("cubin", cache::identity(ptxas.program()), &arguments, &module.ptx);
+    let entry = cache.map(|cache| (cache, cache.key(ingredients)));
+    if let Some(cubin) = entry.and_then(|(cache, key)| cache.get(key)) {
+        return Ok(cubin);
+    }
+    arguments.push(ptxas.file(format!("{}.ptx", module.arch), module.ptx.as_bytes())?);
+    let cubin = ptxas.run(&arguments, "--output-file")?;
+    if let Some((cache, key)) = entry {
+        cache.put(key, &cubin);
+    }
+    Ok(cubin)
 }
 
 /// Code for an architecture with a suffix runs on few GPUs. If the oldest in a fatbin is such a one,
@@ -46,8 +48,9 @@ pub(super) fn accept_fallback(
     link: Result<Linked>,
     modules: &[Linked],
     options: &Options,
+    cache: Option<&Cache>,
 ) -> Option<Linked> {
-    let accepted = link.and_then(|module| cubin(&module, options).map(|_| module));
+    let accepted = link.and_then(|module| cubin(&module, options, cache).map(|_| module));
     let explain = |cause: &_| {
         let oldest = modules[0].arch;
         warn(&format!(

@@ -3,23 +3,26 @@
 mod files;
 mod machine_code;
 mod reports;
-mod signals;
-mod tool;
 
 use std::borrow::Cow;
 
 pub(crate) use files::check_destinations;
 pub use files::print;
 pub(crate) use machine_code::fallback_arch;
-pub(crate) use reports::{Report, Reports};
+pub(crate) use reports::Report;
 
-use crate::codegen::Ir;
+use crate::cache::Cache;
 use crate::error::Result;
-use crate::llvm::guard;
+use crate::host::{self, Workers};
 use crate::options::{Kind, Options};
-use crate::program::DebugInfo;
+use crate::settings::DebugInfo;
 use crate::target::Arch;
-use crate::workers::Workers;
+
+/// The module as the back end gets it.
+pub(crate) struct Ir {
+    pub(crate) text: Vec<u8>,
+    pub(crate) bitcode: Vec<u8>,
+}
 
 /// The link for one architecture.
 pub(crate) struct Linked {
@@ -37,17 +40,22 @@ pub(crate) fn write(
     modules: &[Linked],
     fallback: Option<Result<Linked>>,
     options: &Options,
+    cache: Option<&Cache>,
     workers: &Workers,
 ) -> Result<()> {
-    let _activity = guard::activity("writing the output");
+    let _activity = host::activity("writing the output");
     let newest = modules.last().expect("there is always an architecture");
     let ir = || newest.ir.as_ref().expect("it is kept when it is wanted");
     let cubins = match options.wants(Kind::Cubin) || options.wants(Kind::Fatbin) {
-        true => machine_code::cubins(modules, options, workers)?,
+        true => workers
+            .map(modules, |it| machine_code::cubin(it, options, cache))
+            .into_iter()
+            .collect::<Result<_>>()?,
         false => Vec::new(),
     };
 
-    let fallback = fallback.and_then(|link| machine_code::accept_fallback(link, modules, options));
+    let fallback =
+        fallback.and_then(|link| machine_code::accept_fallback(link, modules, options, cache));
 
     let mut files = Vec::new();
     for output in &options.outputs {

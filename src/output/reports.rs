@@ -1,15 +1,16 @@
 //! `--why-live` and `--map`, which answer "why is this in my kernel?"
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 use wildmatch::WildMatch;
 
-use crate::graph::{Edges, Graph};
+use crate::model::{History, Symbol, Symbols};
+use crate::names::{crate_of, demangle};
 use crate::options::{Kind, Options};
-use crate::program::Program;
-use crate::ptx::{ItemKind, Ptx, syntax};
-use crate::symbol::{ROUTINE_SUFFIX, crate_of, demangle};
+use crate::ptx::{ItemKind, Ptx};
+use crate::syntax;
 
 #[derive(Default)]
 pub(crate) struct Report {
@@ -17,125 +18,118 @@ pub(crate) struct Report {
     pub(super) map: String,
 }
 
-/// The program before it is optimised, while the functions that will be inlined still show.
-pub(crate) struct Reports<'o>(Option<Snapshot<'o>>);
-
-struct Snapshot<'o> {
-    options: &'o Options,
-    symbols: Vec<Symbol>,
-    edges: Edges,
-}
-
-struct Symbol {
-    name: String,
-    /// The input that defines it, if one does.
-    origin: Option<String>,
-    is_kernel: bool,
-    is_root: bool,
-}
-
-impl<'o> Reports<'o> {
-    pub(crate) fn prepare(program: &Program<'_>, options: &'o Options) -> Self {
-        let snapshot = || {
-            let graph = Graph::of(&program.module);
-            let symbols = graph.globals.iter().map(|global| Symbol {
-                name: global.name(),
-                origin: program.origins.get(&global.name()).cloned(),
-                is_kernel: global.is_kernel(),
-                is_root: program.roots.contains_key(&global.name()),
-            });
-            Snapshot { options, symbols: symbols.collect(), edges: graph.edges }
-        };
-        Self((options.wants(Kind::Map) || !options.why_live.is_empty()).then(snapshot))
-    }
-
-    pub(crate) fn finish(self, ptx: &Ptx) -> Report {
-        let Some(snapshot) = self.0 else { return Report::default() };
+impl Report {
+    pub(crate) fn new(ptx: &Ptx, symbols: &Symbols, options: &Options) -> Self {
+        let mut report = Self::default();
+        let Some(history) = &symbols.history else { return report };
+        let reporter = Reporter { ptx, symbols, history };
         // Not just the items: LLVM moves a shared static into the one function that uses it.
         let kept = syntax::names(&ptx.text).collect();
-        let why_live =
-            snapshot.options.why_live.iter().map(|it| snapshot.why_live(it, &kept)).collect();
-        let kernels = (0..ptx.items.len()).filter(|&node| ptx.items[node].kind == ItemKind::Kernel);
-        let kernels = kernels.filter(|_| snapshot.options.wants(Kind::Map));
-        Report { why_live, map: kernels.map(|kernel| snapshot.map(ptx, kernel)).collect() }
+        for pattern in &options.why_live {
+            report.why_live += &reporter.why_live(pattern, &kept);
+        }
+        if options.wants(Kind::Map) {
+            let kernels =
+                (0..ptx.items.len()).filter(|&node| ptx.items[node].kind == ItemKind::Kernel);
+            report.map = kernels.map(|kernel| reporter.map(kernel)).collect();
+        }
+        report
     }
 }
 
-impl Snapshot<'_> {
+struct Reporter<'a> {
+    ptx: &'a Ptx,
+    symbols: &'a Symbols,
+    history: &'a History,
+}
+
+impl Reporter<'_> {
+    /// The symbol at a node of the history.
+    fn symbol(&self, node: usize) -> &Symbol {
+        &self.symbols.all()[self.history.symbols[node]]
+    }
+
     fn nodes(&self, test: impl Fn(&Symbol) -> bool) -> impl Iterator<Item = usize> {
-        (0..self.symbols.len()).filter(move |&node| test(&self.symbols[node]))
+        (0..self.history.symbols.len()).filter(move |&node| test(self.symbol(node)))
     }
 
     fn why_live(&self, pattern: &str, kept: &FxHashSet<&str>) -> String {
-        let from_kernels = self.edges.reach(self.nodes(|symbol| symbol.is_kernel));
-        let from_roots = self.edges.reach(self.nodes(|symbol| symbol.is_root));
+        let History { edges, kernels, .. } = self.history;
+        let from_kernels = edges.reach(kernels.iter().copied());
+        let from_roots = edges.reach(self.nodes(|symbol| symbol.root.is_some()));
         let (glob, mut text) = (WildMatch::new(pattern), String::new());
-        for node in self.nodes(|symbol| glob.matches(&demangle(&symbol.name))) {
-            let reach = if from_kernels.contains(node) { &from_kernels } else { &from_roots };
-            let Symbol { name, .. } = &self.symbols[node];
-            let fate = if kept.contains(&**name) { "" } else { " (inlined or optimised away)" };
-            text += &format!("{}{fate}\n", demangle(name));
+        for node in self.nodes(|symbol| glob.matches(&demangle(&symbol.first_name))) {
+            let symbol = self.symbol(node);
+            let fate =
+                if kept.contains(&*symbol.name) { "" } else { " (inlined or optimised away)" };
+            text += &format!("{}{fate}\n", demangle(&symbol.first_name));
+
+            let (reach, start) = match from_kernels.contains(node) {
+                true => (&from_kernels, "kernel"),
+                false => (&from_roots, "  root"),
+            };
             let chain: Vec<_> = reach.chain(node).collect();
-            for (step, symbol) in chain.iter().rev().map(|&node| &self.symbols[node]).enumerate() {
-                let arrow = match (step, symbol.is_kernel) {
-                    (0, true) => "kernel",
-                    (0, false) => "  root",
-                    _ => "    ->",
-                };
+            for (step, symbol) in chain.iter().rev().map(|&node| self.symbol(node)).enumerate() {
+                let arrow = if step == 0 { start } else { "    ->" };
                 let origin =
                     symbol.origin.as_ref().map(|file| format!(" ({file})")).unwrap_or_default();
-                text += &format!("  {arrow} {}{origin}\n", demangle(&symbol.name));
+                text += &format!("  {arrow} {}{origin}\n", demangle(&symbol.first_name));
             }
         }
         if text.is_empty() { format!("no live symbol matches `{pattern}`\n") } else { text }
     }
 
-    fn map(&self, ptx: &Ptx, kernel: usize) -> String {
-        let item = &ptx.items[kernel];
+    fn map(&self, kernel: usize) -> String {
+        let item = &self.ptx.items[kernel];
         let mut text = format!("kernel {}\n", demangle(&item.name));
         for parameter in item.declarator().lines().filter(|line| line.contains(".param")) {
             text += &format!("  {}\n", parameter.trim().trim_end_matches(','));
         }
 
-        let origins: BTreeMap<_, _> =
-            self.symbols.iter().map(|it| (&*it.name, it.origin.as_deref())).collect();
-        let owner = |name| owner(name, origins.get(name).copied().flatten());
-        let mut crates = BTreeMap::<_, Vec<_>>::new();
-        let reached = ptx.edges.reach([kernel]).nodes.into_iter().map(|node| &ptx.items[node]);
-        for item in
-            reached.filter(|item| !matches!(item.kind, ItemKind::Extern | ItemKind::Assembly))
-        {
-            crates
-                .entry(owner(&item.name))
-                .or_default()
-                .push((item.text.len(), demangle(&item.name)));
+        let crates = self.sizes_by_crate(kernel);
+        let mut largest_first = Vec::from_iter(&crates);
+        largest_first.sort_by_key(|(_, sizes)| Reverse(total(sizes)));
+        text +=
+            &format!("  {:>9} bytes of PTX in all\n", crates.values().map(total).sum::<usize>());
+        for (name, sizes) in largest_first {
+            text += &format!("  {:>9} {name}\n", total(sizes));
+            for (size, name) in sizes {
+                text += &format!("  {size:>9}     {name}\n");
+            }
         }
-        let before = self.edges.reach(self.nodes(|symbol| symbol.name == item.name)).nodes;
-        let defined =
-            before.iter().map(|&node| &self.symbols[node]).filter(|it| it.origin.is_some());
-        let absorbed: BTreeSet<_> =
-            defined.map(|it| owner(&it.name)).filter(|it| !crates.contains_key(it)).collect();
 
-        let total =
-            |symbols: &[(usize, String)]| symbols.iter().map(|(size, _)| size).sum::<usize>();
-        let mut crates = Vec::from_iter(crates);
-        crates.sort_by_key(|(_, symbols)| std::cmp::Reverse(total(symbols)));
-        text += &format!(
-            "  {:>9} bytes of PTX in all\n",
-            crates.iter().map(|(_, it)| total(it)).sum::<usize>()
-        );
-        for (name, mut symbols) in crates {
-            text += &format!("  {:>9} {name}\n", total(&symbols));
-            symbols.sort_by(|a, b| b.cmp(a));
-            text.extend(symbols.iter().map(|(size, name)| format!("  {size:>9}     {name}\n")));
+        let before = self.history.edges.reach(self.nodes(|symbol| symbol.name == item.name)).nodes;
+        let defined = before.iter().map(|&node| self.symbol(node)).filter(|it| it.origin.is_some());
+        let owners: BTreeSet<_> =
+            defined.map(|it| owner(&it.first_name, it.origin.as_deref())).collect();
+        for name in owners.iter().filter(|&name| !crates.contains_key(name)) {
+            text += &format!("  {:>9} {name} (inlined or optimised away)\n", "-");
         }
-        text.extend(
-            absorbed
-                .iter()
-                .map(|name| format!("  {:>9} {name} (inlined or optimised away)\n", "-")),
-        );
         text + "\n"
     }
+
+    /// What a kernel reaches in the finished module.
+    fn sizes_by_crate(&self, kernel: usize) -> BTreeMap<String, Sizes> {
+        let mut crates = BTreeMap::<_, Sizes>::new();
+        for node in self.ptx.edges.reach([kernel]).nodes {
+            let item = &self.ptx.items[node];
+            if matches!(item.kind, ItemKind::Extern | ItemKind::Assembly) {
+                continue;
+            }
+            let name = self.symbols.get(&item.name).map_or(&item.name, |symbol| &symbol.first_name);
+            let sizes = crates.entry(owner(name, self.symbols.origin(&item.name))).or_default();
+            sizes.push((item.text.len(), demangle(name)));
+        }
+        crates.values_mut().for_each(|sizes| sizes.sort_by(|a, b| b.cmp(a)));
+        crates
+    }
+}
+
+/// Symbols with their bytes of PTX, the largest first.
+type Sizes = Vec<(usize, String)>;
+
+fn total(sizes: &Sizes) -> usize {
+    sizes.iter().map(|(size, _)| size).sum()
 }
 
 /// The crate that a symbol belongs to: by its path, or else by its file, which cargo names
@@ -146,11 +140,6 @@ fn owner(name: &str, origin: Option<&str>) -> String {
             if file.ends_with(".rlib") { file.strip_prefix("lib").unwrap_or(file) } else { file };
         stem.split(['-', '.']).next().unwrap_or(stem)
     });
-    let runtime = match name {
-        _ if name.starts_with("__nv_") => "libdevice",
-        _ if name.contains(ROUTINE_SUFFIX) => "compiler_builtins",
-        _ => "(linker)",
-    };
     let path = demangle(name);
-    crate_of(&path).filter(|&it| it != "__rustc").or(from_file).unwrap_or(runtime).to_owned()
+    crate_of(&path).filter(|&it| it != "__rustc").or(from_file).unwrap_or("(linker)").to_owned()
 }

@@ -1,12 +1,10 @@
 //! PTX as text. Every edit that the linker makes to LLVM's output is made here.
 
-mod assembly;
 mod join;
+mod lines;
 mod piece;
 mod respell;
-pub(crate) mod syntax;
 
-pub(crate) use assembly::Assembly;
 pub(crate) use join::{Ptx, join};
 pub(crate) use piece::{Item, ItemKind, Piece};
 pub(crate) use respell::Respelling;

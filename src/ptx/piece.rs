@@ -1,15 +1,19 @@
-//! Cuts the PTX of one part into its functions and statics.
+//! Cuts the PTX of one unit into its functions and statics.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Respelling;
-use super::syntax::{self, Token};
-use crate::program::DebugInfo;
+use crate::settings::DebugInfo;
+use crate::syntax::{self, Token};
+use crate::target::PtxVersion;
 
-/// What LLVM wrote for one part.
-#[derive(Default)]
+/// What LLVM wrote for one unit.
+#[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Piece {
-    pub(super) items: Vec<Item>,
+    /// The lowest that has all its instructions.
+    pub(super) version: PtxVersion,
+    pub(crate) items: Vec<Item>,
     /// The `.file` directives: a number, and the quoted path.
     pub(super) files: Vec<(String, String)>,
     /// The DWARF sections of a build with full debug info.
@@ -17,6 +21,7 @@ pub(crate) struct Piece {
 }
 
 /// One symbol's text, without the directive for its linkage.
+#[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct Item {
     pub(crate) name: String,
     pub(crate) kind: ItemKind,
@@ -29,21 +34,27 @@ pub(crate) struct Item {
     pub(crate) keywords: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub(crate) enum ItemKind {
     Kernel,
     Function,
     Static,
-    /// Declared here, and defined in another part or outside the module.
+    /// Declared here, and defined in another unit or outside the module.
     Extern,
     /// All of the user's module-level assembly.
     Assembly,
 }
 
 impl Piece {
-    pub(crate) fn parse(ptx: &str, debug_info: DebugInfo, respelling: Respelling) -> Self {
-        let (mut piece, mut lines) = (Self::default(), ptx.split_inclusive('\n'));
-        let mut section = None;
+    pub(crate) fn parse(
+        ptx: &str,
+        version: PtxVersion,
+        debug_info: DebugInfo,
+        respelling: Respelling,
+    ) -> Self {
+        let mut piece =
+            Self { version, items: Vec::new(), files: Vec::new(), dwarf: String::new() };
+        let (mut lines, mut section) = (ptx.split_inclusive('\n'), None);
         while let Some(line) = lines.next() {
             let (word, rest) = first_word(line);
             if word == ".section" {
@@ -189,18 +200,14 @@ fn read_body<'p>(
 /// LLVM 20 to 23 write `generic(a)-4` in an initialiser, where ptxas takes only `generic(a)+-4`.
 fn mend_negative_offsets(text: &str) -> String {
     let mut mended = String::with_capacity(text.len());
-    for chunk in text.split_inclusive('-') {
-        match chunk.strip_suffix('-') {
-            Some(base)
-                if base
-                    .bytes()
-                    .last()
-                    .is_some_and(|end| end == b')' || syntax::is_name_byte(end)) =>
-            {
-                mended.extend([base, "+-"]);
-            }
-            _ => mended += chunk,
+    let mut follows_address = false;
+    for character in text.chars() {
+        if character == '-' && follows_address {
+            mended.push('+');
         }
+        mended.push(character);
+        follows_address =
+            character == ')' || u8::try_from(character).is_ok_and(syntax::is_name_byte);
     }
     mended
 }

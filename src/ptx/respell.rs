@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::syntax::{self, Opcode};
+use crate::syntax::{self, Opcode};
 
 const SCOPES: [&str; 4] = ["cta", "cluster", "gpu", "sys"];
 const ORDERINGS: [&str; 4] = ["relaxed", "acquire", "release", "acq_rel"];
@@ -12,7 +12,7 @@ const ORDERINGS: [&str; 4] = ["relaxed", "acquire", "release", "acq_rel"];
 pub(crate) struct Respelling {
     /// Before sm_60, `atom` takes no scope.
     pub(crate) has_atomic_scopes: bool,
-    /// Set under `--ftz`, which is about `f32`, although LLVM would flush `f16` along with it.
+    /// `--ftz` is about `f32`, but LLVM flushes `f16` along with it.
     pub(crate) spares_halves: bool,
 }
 

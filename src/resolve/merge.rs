@@ -4,30 +4,31 @@
 //! moved refers to it. So the live ones become external, under names that cannot clash, and the
 //! dead ones internal. Their bodies are then never read.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::resolver::{Resolver, Unit};
+use super::resolver::{Resolver, Source};
 use super::validity;
 use crate::error::{Error, Result};
-use crate::llvm::{AddressSpace, Context, Global, Linkage, Module, Variable, guard};
-use crate::program::DebugInfo;
+use crate::host;
+use crate::llvm::{AddressSpace, Context, Global, Linkage, Module, Variable};
+use crate::model::Symbols;
+use crate::settings::DebugInfo;
 
 /// Each link scans the whole destination, so many modules are merged as a tree of this width.
 const FAN_IN: usize = 16;
 
-/// The units that hold something live, with every live symbol under a name of its own.
+/// The sources that hold something live, with every live symbol under a name of its own.
 pub(crate) struct Named<'c> {
     context: &'c Context,
-    units: Vec<Unit<'c>>,
-    /// The file that each symbol came from.
-    pub(crate) origins: FxHashMap<String, String>,
-    pub(super) pinned: FxHashSet<String>,
+    sources: Vec<Source<'c>>,
+    /// The symbols that assembly names.
+    pinned: FxHashSet<Global<'c>>,
 }
 
 impl<'c> Resolver<'c> {
     pub(crate) fn name_live(mut self) -> Named<'c> {
-        let mut units = std::mem::take(&mut self.units);
-        units.retain(|unit| unit.module.globals().any(|global| self.live.contains(&global)));
+        let mut sources = std::mem::take(&mut self.sources);
+        sources.retain(|source| source.module.globals().any(|global| self.live.contains(&global)));
 
         // A private name gives way to a shared or undefined one, and to one that assembly uses.
         let has_priority =
@@ -36,15 +37,13 @@ impl<'c> Resolver<'c> {
             self.live().filter(has_priority).map(|it| it.name()).collect();
         taken.extend(self.undefined().map(String::from));
 
-        let mut origins = FxHashMap::default();
-        for Unit { module, input, .. } in &units {
+        for Source { module, .. } in &sources {
             for global in module.globals().filter(|it| !it.is_declaration()).collect::<Vec<_>>() {
                 if self.live.contains(&global) {
                     if !has_priority(&global) {
                         claim_name(global, &mut taken);
                     }
                     global.set_linkage(Linkage::Strong);
-                    origins.insert(global.name(), input.file_name.clone());
                     continue;
                 }
                 if self.overridden.contains(&global) {
@@ -53,8 +52,7 @@ impl<'c> Resolver<'c> {
                 global.set_linkage(Linkage::Local);
             }
         }
-        let pinned = self.pinned.iter().map(|global| global.name()).collect();
-        Named { context: self.context, units, origins, pinned }
+        Named { context: self.context, sources, pinned: self.pinned }
     }
 }
 
@@ -68,19 +66,32 @@ fn claim_name(global: Global<'_>, taken: &mut FxHashSet<String>) {
 }
 
 impl<'c> Named<'c> {
+    /// Gives each live definition its entry in the table.
+    pub(super) fn enter_into(&self, symbols: &mut Symbols) {
+        for Source { module, input, .. } in &self.sources {
+            let is_live = |it: &Global| !it.is_declaration() && it.linkage() == Linkage::Strong;
+            for global in module.globals().filter(is_live) {
+                let symbol = symbols.entry(&global.name());
+                symbol.origin = Some(input.file_name.clone());
+                symbol.is_pinned = self.pinned.contains(&global);
+            }
+        }
+    }
+
     /// Afterwards only the definitions for which `stays_external` holds are external.
     pub(crate) fn merge(
         self,
         debug_info: DebugInfo,
         stays_external: impl Fn(&str) -> bool,
     ) -> Result<Module<'c>> {
-        let _activity = guard::activity("merging the inputs");
-        let names: Vec<_> = self.units.iter().map(|unit| &unit.object.name).collect();
-        let declarations = self.units.iter().flat_map(|unit| launch_sized_memory(&unit.module));
+        let _activity = host::activity("merging the inputs");
+        let names: Vec<_> = self.sources.iter().map(|source| &source.object.name).collect();
+        let declarations =
+            self.sources.iter().flat_map(|source| launch_sized_memory(&source.module));
         let shared_alignment = declarations.map(Variable::alignment).max().unwrap_or(0);
         let mut modules = Vec::new();
-        for Unit { module, object, .. } in self.units {
-            let _activity = guard::activity(format!("reading {}", object.name));
+        for Source { module, object, .. } in self.sources {
+            let _activity = host::activity(format!("reading {}", object.name));
             if debug_info == DebugInfo::None {
                 module.strip_debug_info();
             }
@@ -88,7 +99,7 @@ impl<'c> Named<'c> {
         }
         let module = merge_tree(self.context, modules)?;
 
-        let _activity = guard::activity(format!("verifying {}", list(&names)));
+        let _activity = host::activity(format!("verifying {}", list(&names)));
         validity::ensure(&module, &list(&names))?;
         // Every declaration of launch-sized shared memory names the same bytes, and LLVM's linker
         // keeps only the first one's alignment.
@@ -122,7 +133,7 @@ fn merge_tree<'c>(context: &'c Context, modules: Vec<(Module<'c>, String)>) -> R
             _ => (merge_tree(context, group)?, "the inputs".into()),
         };
         let activity = format!("merging {name}");
-        let _activity = guard::activity(&activity);
+        let _activity = host::activity(&activity);
         merged.link(module).map_err(|cause| Error::llvm(activity, cause))?;
     }
     Ok(merged)

@@ -2,32 +2,35 @@
 
 mod merge;
 mod resolver;
+mod target;
 mod validity;
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashSet;
+use std::rc::Rc;
 
 pub(crate) use resolver::Resolver;
 
 use crate::error::{Error, Result, Uses, warn};
-use crate::graph::{Reference, references};
+use crate::host;
 use crate::input::{Inputs, Library};
-use crate::llvm::{Context, Function, Global, Linkage, guard};
-use crate::options::{Level, Options};
-use crate::program::{DebugInfo, Program, Root};
-use crate::ptx::{Assembly, syntax};
-use crate::symbol::{DRIVER_FUNCTIONS, demangle, is_mangled};
+use crate::llvm::{Context, Function, Global, Linkage};
+use crate::model::{Program, Reference, Root, Symbols, references};
+use crate::names::{demangle, is_allocation, is_mangled};
+use crate::options::Options;
+use crate::settings::{DebugInfo, Level};
+use crate::syntax::{self, Assembly};
+use crate::target::Arch;
 
-/// Afterwards every live symbol has one definition or none, and nothing dead is left.
+/// Afterwards every live symbol has one definition or none, and nothing dead is left. With no
+/// architecture given, the kernels' bitcode names it.
 pub(crate) fn program<'c>(
     context: &'c Context,
-    inputs: &'c Inputs,
+    inputs: &'static Inputs,
     options: &Options,
+    arch: Option<Arch>,
 ) -> Result<Program<'c>> {
-    let _activity = guard::activity("resolving symbols");
+    let _activity = host::activity("resolving symbols");
     let objects = inputs.program.iter().flat_map(|input| &input.objects);
-    let _caps = guard::cap_reading(objects.map(|object| object.bytes.len()).sum());
+    let _caps = host::cap_reading(objects.map(|object| object.bytes.len()).sum());
 
     let mut resolver = Resolver::new(context);
     inputs.program.iter().try_for_each(|input| resolver.read(input))?;
@@ -48,20 +51,24 @@ pub(crate) fn program<'c>(
     }
 
     let debug_info = debug_info(&roots, options);
-    let near_misses = (resolver.undefined())
-        .filter(|name| !DRIVER_FUNCTIONS.contains(name) && !name.starts_with("llvm."))
-        .filter_map(|name| Some((name.to_owned(), resolver.near_miss(name)?)))
-        .collect();
-    let mut named = resolver.name_live();
+    let mut symbols = Symbols::default();
+    symbols.assembly = assembly;
+    symbols.allow_undefined = options.allow_undefined.clone();
+    symbols.keeps_history = options.wants_reports();
+    for name in resolver.undefined().filter(|name| !name.starts_with("llvm.")) {
+        symbols.entry(name).near_miss = resolver.near_miss(name);
+    }
+    let named = resolver.name_live();
+    named.enter_into(&mut symbols);
     // A later entry wins, and the exports come last.
-    let roots: BTreeMap<_, _> =
-        roots.into_iter().map(|(global, root)| (global.name(), root)).collect();
-    let pinned = std::mem::take(&mut named.pinned);
-    let origins = std::mem::take(&mut named.origins);
+    for (global, root) in roots {
+        symbols.entry(&global.name()).root = Some(root);
+    }
+
     let module =
-        named.merge(debug_info, |name| roots.contains_key(name) || pinned.contains(name))?;
-    let unaligned_barriers = FxHashSet::default();
-    Ok(Program { module, assembly, roots, origins, near_misses, debug_info, unaligned_barriers })
+        named.merge(debug_info, |name| symbols.is_root(name) || symbols.is_pinned(name))?;
+    let settings = target::settle(&module, &symbols, arch, debug_info, options)?;
+    Ok(Program::new(Rc::new(module), symbols, settings, inputs))
 }
 
 /// Marks the kernels, the `#[used]` items, and what module-level assembly names.
@@ -70,9 +77,9 @@ fn mark_roots<'c>(
     assembly: &Assembly,
 ) -> Result<Vec<(Global<'c>, Root)>> {
     let (mut used, mut kernels) = (Vec::new(), Vec::new());
-    for (unit, global) in resolver.globals() {
+    for (source, global) in resolver.globals() {
         if global.is_kernel() && !global.is_declaration() {
-            kernels.extend(resolver.mark(unit, global)?);
+            kernels.extend(resolver.mark(source, global)?);
         } else if global.as_variable().is_some() && global.name().starts_with("llvm.") {
             // `llvm.used`, `llvm.global_ctors` and their kin.
             for reference in references(global) {
@@ -82,7 +89,7 @@ fn mark_roots<'c>(
                     let (name, list) = (demangle(&item.name()), global.name());
                     return Err(Error::Constructor { name, list, users: Uses::default() });
                 }
-                used.extend(resolver.mark(unit, item)?);
+                used.extend(resolver.mark(source, item)?);
             }
         }
     }
@@ -133,10 +140,6 @@ fn is_no_mangle_static(global: Global<'_>) -> bool {
     // rustc also shares constants between codegen units, under names that hold a dot or a hash.
     let is_users = |name: &str| !is_mangled(name) && !name.contains('.') && !is_allocation(name);
     global.as_variable().is_some() && global.linkage() != Linkage::Local && is_users(&global.name())
-}
-
-fn is_allocation(name: &str) -> bool {
-    name.strip_prefix("alloc_").is_some_and(|hash| hash.len() == 32)
 }
 
 /// rustc passes `--debug` regardless, and `core` always has line tables, so the roots decide.

@@ -1,4 +1,4 @@
-//! The symbol table, and the walk that reads only the functions that it reaches.
+//! Picks the definition of each name, in a walk that reads only the functions that it reaches.
 
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
@@ -6,31 +6,32 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result};
-use crate::graph::{Reference, references};
+use crate::host;
 use crate::input::{Input, Object};
-use crate::llvm::{Context, Global, Linkage, Module, guard};
-use crate::symbol::demangle;
+use crate::llvm::{Context, Global, Linkage, Module};
+use crate::model::{Reference, references};
+use crate::names::demangle;
 
-/// A module that has been opened.
-pub(super) struct Unit<'c> {
+/// An input's module that has been opened.
+pub(super) struct Source<'c> {
     pub(super) module: Module<'c>,
     pub(super) input: &'c Input,
     pub(super) object: &'c Object,
 }
 
-/// A position in `Resolver::units`.
+/// A position in `Resolver::sources`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct UnitId(usize);
+pub(super) struct SourceId(usize);
 
 #[derive(Clone, Copy)]
 struct Definition<'c> {
-    unit: UnitId,
+    source: SourceId,
     global: Global<'c>,
 }
 
 pub(crate) struct Resolver<'c> {
     pub(super) context: &'c Context,
-    pub(super) units: Vec<Unit<'c>>,
+    pub(super) sources: Vec<Source<'c>>,
     /// Archives whose members are opened only when their index offers a symbol that is needed.
     libraries: Vec<(&'c Input, FxHashSet<usize>)>,
     /// The strongest definition of each name, and the first among equals.
@@ -43,7 +44,7 @@ pub(crate) struct Resolver<'c> {
     pending: Vec<Definition<'c>>,
     /// Live definitions that assembly names, which must keep their names and their form.
     pub(super) pinned: FxHashSet<Global<'c>>,
-    /// Definitions that live code refers to, but that one in another unit has won over.
+    /// Definitions that live code refers to, but that one in another source has won over.
     pub(super) overridden: FxHashSet<Global<'c>>,
     undefined: BTreeSet<String>,
 }
@@ -52,7 +53,7 @@ impl<'c> Resolver<'c> {
     pub(crate) fn new(context: &'c Context) -> Self {
         Self {
             context,
-            units: Vec::new(),
+            sources: Vec::new(),
             libraries: Vec::new(),
             definitions: FxHashMap::default(),
             duplicates: Vec::new(),
@@ -83,11 +84,11 @@ impl<'c> Resolver<'c> {
     }
 
     fn open(&mut self, input: &'c Input, object: &'c Object) -> Result<()> {
-        let (module, unit) = (object.load(self.context)?, UnitId(self.units.len()));
+        let (module, source) = (object.load(self.context)?, SourceId(self.sources.len()));
         let shared =
             module.globals().filter(|it| !it.is_declaration() && it.linkage() != Linkage::Local);
         for global in shared {
-            let definition = Definition { unit, global };
+            let definition = Definition { source, global };
             match self.definitions.entry(global.name()) {
                 Entry::Vacant(entry) => _ = entry.insert(definition),
                 // Lists such as `llvm.used` come in every module.
@@ -103,17 +104,19 @@ impl<'c> Resolver<'c> {
                 }
             }
         }
-        self.units.push(Unit { module, input, object });
+        self.sources.push(Source { module, input, object });
         Ok(())
     }
 
     pub(super) fn take_assembly(&self) -> String {
-        self.units.iter().map(|unit| unit.module.take_assembly()).collect()
+        self.sources.iter().map(|source| source.module.take_assembly()).collect()
     }
 
-    pub(super) fn globals(&self) -> Vec<(UnitId, Global<'c>)> {
-        let units = self.units.iter().enumerate();
-        units.flat_map(|(id, unit)| unit.module.globals().map(move |it| (UnitId(id), it))).collect()
+    pub(super) fn globals(&self) -> Vec<(SourceId, Global<'c>)> {
+        let sources = self.sources.iter().enumerate();
+        sources
+            .flat_map(|(id, source)| source.module.globals().map(move |it| (SourceId(id), it)))
+            .collect()
     }
 
     /// Marks the definition of `name` as live, and returns it.
@@ -125,10 +128,14 @@ impl<'c> Resolver<'c> {
         Ok(definition.map(|definition| self.keep(definition)))
     }
 
-    /// Marks what `global` stands for when `unit` refers to it, and returns that.
-    pub(super) fn mark(&mut self, unit: UnitId, global: Global<'c>) -> Result<Option<Global<'c>>> {
+    /// Marks what `global` stands for when `source` refers to it, and returns that.
+    pub(super) fn mark(
+        &mut self,
+        source: SourceId,
+        global: Global<'c>,
+    ) -> Result<Option<Global<'c>>> {
         if global.linkage() == Linkage::Local || self.live.contains(&global) {
-            return Ok(Some(self.keep(Definition { unit, global })));
+            return Ok(Some(self.keep(Definition { source, global })));
         }
         let winner = self.require(&global.name())?;
         if !global.is_declaration() && winner != Some(global) {
@@ -137,13 +144,14 @@ impl<'c> Resolver<'c> {
         Ok(winner)
     }
 
-    /// Marks the symbol, if any, that a word of assembly names. It may be private to `unit`, or
-    /// to any unit if none is given.
-    pub(super) fn pin(&mut self, unit: Option<UnitId>, word: &str) -> Result<()> {
-        let units = unit.map_or(0..self.units.len(), |UnitId(id)| id..id + 1);
-        let private = units.into_iter().find_map(|id| {
-            let global = self.units[id].module.global(word)?;
-            (global.linkage() == Linkage::Local).then_some(Definition { unit: UnitId(id), global })
+    /// Marks the symbol, if any, that a word of assembly names. It may be private to `source`, or
+    /// to any source if none is given.
+    pub(super) fn pin(&mut self, source: Option<SourceId>, word: &str) -> Result<()> {
+        let sources = source.map_or(0..self.sources.len(), |SourceId(id)| id..id + 1);
+        let private = sources.into_iter().find_map(|id| {
+            let global = self.sources[id].module.global(word)?;
+            (global.linkage() == Linkage::Local)
+                .then_some(Definition { source: SourceId(id), global })
         });
         if let Some(definition) = private.or(self.look_up(word)?) {
             let global = self.keep(definition);
@@ -174,9 +182,9 @@ impl<'c> Resolver<'c> {
 
     /// Marks all that the marked definitions reach.
     pub(crate) fn propagate(&mut self) -> Result<()> {
-        while let Some(Definition { unit, global }) = self.pending.pop() {
-            let Unit { module, object, .. } = &self.units[unit.0];
-            let activity = guard::activity(format!("reading {}", object.name));
+        while let Some(Definition { source, global }) = self.pending.pop() {
+            let Source { module, object, .. } = &self.sources[source.0];
+            let activity = host::activity(format!("reading {}", object.name));
             if let Some(function) = global.as_function() {
                 module.load_body(function);
             }
@@ -184,8 +192,8 @@ impl<'c> Resolver<'c> {
             drop(activity);
             for reference in references {
                 match reference {
-                    Reference::Global(target) => _ = self.mark(unit, target)?,
-                    Reference::Word(word) => self.pin(Some(unit), &word)?,
+                    Reference::Global(target) => _ = self.mark(source, target)?,
+                    Reference::Word(word) => self.pin(Some(source), &word)?,
                 }
             }
         }
@@ -210,10 +218,10 @@ impl<'c> Resolver<'c> {
         Error::all(self.duplicates.iter().filter_map(|second| {
             let name = second.global.name();
             let first = self.definitions.get(&name)?;
-            let units = [first, second].map(|definition| &self.units[definition.unit.0]);
+            let sources = [first, second].map(|definition| &self.sources[definition.source.0]);
             let matters =
-                self.live.contains(&first.global) || units.iter().all(|it| !it.input.is_archive);
-            let [first, second] = units.map(|unit| unit.object.name.clone());
+                self.live.contains(&first.global) || sources.iter().all(|it| !it.input.is_archive);
+            let [first, second] = sources.map(|source| source.object.name.clone());
             matters.then(|| Error::Duplicate { symbol: demangle(&name), first, second })
         }))
     }

@@ -3,9 +3,10 @@
 //! rustc does not check what it hands over. An intrinsic has whatever signature the user declared
 //! for it, and Rust cannot spell the address spaces that some of them want.
 
-use crate::error::{Error, InputFault, Result, Use, Uses};
+use crate::error::{Error, InputFault, Result, Uses};
 use crate::llvm::{Builder, Call, Cast, Function, Module, Type, TypeKind, Value};
-use crate::symbol::{demangle, demangle_within};
+use crate::model::uses_at;
+use crate::names::demangle_within;
 
 /// `inputs` names the files that the module came from.
 pub(super) fn ensure(module: &Module<'_>, inputs: &str) -> Result<()> {
@@ -87,11 +88,5 @@ fn explain(module: &Module<'_>, complaint: &str, inputs: &str) -> Error {
 }
 
 fn uses(calls: &[Call<'_>]) -> Uses {
-    let describe = |call: &Call| Use {
-        user: demangle(&call.function().name()),
-        input: None,
-        location: call.location(),
-        kernel: None,
-    };
-    Uses(calls.iter().map(describe).collect())
+    uses_at(calls.iter().map(|call| **call))
 }

@@ -1,0 +1,19 @@
+//! All that is particular to the machine that the linker runs on: signals, limits, descriptors,
+//! threads and other programs.
+
+mod activity;
+pub mod crash;
+mod descriptors;
+mod limits;
+mod signals;
+mod tool;
+pub(crate) mod toolkit;
+mod workers;
+
+pub(crate) use activity::activity;
+pub(crate) use crash::attempt;
+pub(crate) use descriptors::{capture_stderr, descriptor};
+pub(crate) use limits::cap_reading;
+pub(crate) use signals::put_off_signals_during;
+pub(crate) use tool::Tool;
+pub use workers::Workers;

@@ -1,0 +1,91 @@
+//! The passes that each unit goes through on its own.
+
+use crate::check;
+use crate::llvm::Opcode::{
+    And, Call, ElementPointer, FloatExtend, ICmp, Load, ShiftLeft, ShiftRight, SignedShiftRight,
+};
+use crate::llvm::{AddressSpace, TypeKind};
+use crate::model::Program;
+use crate::pass::Step::{Code, Each, Fallible, Llvm, WithSettings};
+use crate::pass::{Pass, optimising, pass, unoptimised};
+use crate::rewrite::cuda::{float_modes, shared_tables};
+use crate::rewrite::linking::runtime;
+use crate::rewrite::meaning::{atomics, stack_accesses};
+use crate::rewrite::speed::copies;
+use crate::rewrite::workarounds::{
+    bit_fields, byte_comparisons, byte_vectors, float_extensions, image_handles, made_up_pointers,
+    narrow_indexes, odd_statics, shifts, sign_bits, vector_parameters, wide_copies, word_pairs,
+    wrapping_indexes, zero_selects,
+};
+use crate::settings::DebugInfo;
+use crate::target::Arch;
+
+const SIMPLIFY: &str = "function(\
+    sroa,early-cse<memssa>,speculative-execution,jump-threading,correlated-propagation,\
+    simplifycfg,instcombine<no-verify-fixpoint>,constraint-elimination,\
+    loop-mssa(loop-rotate,licm,simple-loop-unswitch),\
+    loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse,adce)";
+
+const FINISH: &str = "function(\
+    loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),\
+    div-rem-pairs,simplifycfg<switch-to-lookup;hoist-common-insts;sink-common-insts>)";
+
+pub(super) const PASSES: &[Pass] = &[
+    pass("simplify", Llvm(SIMPLIFY)).only_if(optimising),
+    pass("vectorise", Llvm("function(slp-vectorizer,vector-combine)"))
+        .only_if(|unit| optimising(unit) && has_packed_floats(unit)),
+    pass("unroll and finish", Llvm(FINISH)).only_if(optimising),
+    // Locals in registers make the PTX shorter and quicker to write. A debugger wants them in memory.
+    pass("locals in registers", Llvm("function(sroa)"))
+        .only_if(|unit| unoptimised(unit) && unit.settings.debug_info == DebugInfo::None),
+    // The optimiser understands these better as they are, or may have made them.
+    pass("the runtime", Fallible(runtime::import_for_unit)),
+    pass("approximations", WithSettings(float_modes::spell_out_approximations)),
+    pass("tables of shared addresses", Code(shared_tables::fill_at_run_time)),
+    pass("huge values", Code(wide_copies::move_huge_values)),
+    pass("copies", WithSettings(copies::move_words)),
+    // The back end infers spaces by itself only when it optimises. LLVM 22's inference takes a
+    // made-up pointer, or a static that is still generic, to fit any space.
+    pass("made-up pointers", Code(made_up_pointers::hide_made_up_pointers)),
+    pass("address spaces", Llvm("generic-to-nvvm,function(infer-address-spaces)"))
+        .only_if(|unit| unoptimised(unit) && has_other_spaces(unit)),
+    // It must see the accesses of the copies, and the spaces that have been inferred.
+    pass("accesses to the stack", WithSettings(stack_accesses::guard)),
+    // No optimiser runs from here on, since it would undo what follows.
+    pass("orderings", WithSettings(atomics::spell_out_orderings)),
+    // These two split vectors, and the rest must see the scalars that come of it.
+    pass("pairs of words", WithSettings(word_pairs::split)),
+    pass("vectors of bytes", Code(byte_vectors::hide_first_bytes)),
+    pass("vector parameters", Code(vector_parameters::pass_as_integers)),
+    pass("widened vectors", Each(&[FloatExtend], float_extensions::split)),
+    pass("bit fields", Each(&[And, SignedShiftRight], bit_fields::hide)),
+    pass("shifts", Each(&[ShiftLeft, ShiftRight], shifts::protect)),
+    pass("signed bytes", Each(&[ICmp, Call], byte_comparisons::make_unsigned)),
+    pass("wide loads", Each(&[Load], wide_copies::keep_load_in_place)),
+    // The passes that are at fault for these two run only in a back end that optimises.
+    pass("wrapping indexes", Each(&[ElementPointer], wrapping_indexes::protect))
+        .only_if(optimising),
+    pass("narrow indexes", Each(&[ElementPointer], narrow_indexes::hide)).only_if(optimising),
+    // The first would take the casts of the second for a look at a float's bits.
+    pass("sign bits", Code(sign_bits::use_integers)),
+    pass("choices between zeros", Code(zero_selects::choose_bits)),
+    pass("image handles", Code(image_handles::pass_as_parameters)),
+    // The copies of other units' statics have served their purpose, which is to fold constants.
+    pass("dead code", Llvm("elim-avail-extern,globaldce")),
+    pass("statics of odd types", Code(odd_statics::spell_as_bytes)),
+    pass("check as optimised", Fallible(check::as_optimised)),
+];
+
+/// The vectoriser is slow, and PTX has packed arithmetic only for 16-bit floats and, from sm_100,
+/// for `f32`.
+fn has_packed_floats(unit: &Program<'_>) -> bool {
+    unit.module.instructions().any(|instruction| match instruction.ty().kind() {
+        TypeKind::F16 | TypeKind::BF16 => true,
+        TypeKind::F32 => unit.settings.target.arch >= Arch::sm(100),
+        _ => false,
+    })
+}
+
+fn has_other_spaces(unit: &Program<'_>) -> bool {
+    unit.module.variables().any(|variable| variable.space() != AddressSpace::GENERIC)
+}
