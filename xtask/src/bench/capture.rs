@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use toolbox::{Passes, Profile, Workload, fresh_dir};
+use toolbox::{KernelCrate, Passes, Profile, fresh_dir};
 
 use super::bench_dir;
 
@@ -44,24 +44,28 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn capture(workload: Workload, profile: Profile, passes: Passes) -> Result<Self> {
-        eprintln!("Building {} ({profile})", workload.name);
+    /// `folder` tells this link's files from those of the crate's other builds.
+    pub(super) fn capture(
+        krate: &KernelCrate,
+        profile: Profile,
+        passes: Passes,
+        folder: &str,
+    ) -> Result<Self> {
+        eprintln!("Building {} ({profile})", krate.package);
         let recorder_dir = bench_dir().join("recorder");
         fresh_dir(&recorder_dir)?;
         let recorder = recorder_dir.join(LINKER_NAME);
         symlink(env::current_exe()?, &recorder)?;
-        let recording =
-            fs::read_to_string(workload.kernel_crate().build(profile, passes, &recorder)?)?;
+        let recording = fs::read_to_string(krate.build(profile, passes, &recorder)?)?;
 
-        let dir = bench_dir().join(format!("{}-{profile}-{}", workload.name, passes.name()));
+        // The crate's next build replaces its objects.
+        let dir = bench_dir().join(format!("{}-{folder}-{}", krate.package, passes.name()));
         fs::create_dir_all(&dir)?;
+        let mut command_line: Vec<_> = recording.lines().map(str::to_owned).collect();
+        copy_objects(&mut command_line, &dir)?;
         // A response file, for replaying the link by hand under a profiler.
-        fs::write(dir.join("arguments"), &recording)?;
-        Ok(Self {
-            name: workload.name.to_owned(),
-            command_line: recording.lines().map(str::to_owned).collect(),
-            dir,
-        })
+        fs::write(dir.join("arguments"), command_line.join("\n"))?;
+        Ok(Self { name: krate.package.to_owned(), command_line, dir })
     }
 
     pub(super) fn arguments(&self) -> Result<Arguments> {
@@ -85,10 +89,16 @@ pub(crate) fn record() -> Result<()> {
 
     let saved = output.with_extension("objects");
     fresh_dir(&saved)?;
+    copy_objects(&mut arguments, &saved)?;
+    Ok(fs::write(output, arguments.join("\n") + "\n")?)
+}
+
+/// Copies the object files among the arguments into `dir`, and makes the arguments name the copies.
+fn copy_objects(arguments: &mut [String], dir: &Path) -> Result<()> {
     for object in arguments.iter_mut().filter(|path| path.ends_with(".o")) {
-        let copy = saved.join(Path::new(object).file_name().context("no file name")?);
+        let copy = dir.join(Path::new(object).file_name().context("no file name")?);
         fs::copy(&object, &copy)?;
         *object = copy.display().to_string();
     }
-    Ok(fs::write(output, arguments.join("\n") + "\n")?)
+    Ok(())
 }

@@ -15,22 +15,35 @@ use super::{Baseline, TOOLCHAIN};
 #[derive(Clone)]
 pub(super) struct Linker {
     program: PathBuf,
-    options: Vec<&'static str>,
+    options: Vec<OsString>,
+    /// Keeps its output apart from other linkers'.
+    label: String,
 }
 
 impl Linker {
     pub(super) fn ours(program: PathBuf) -> Self {
-        Self { program, options: Vec::new() }
+        Self { program, options: Vec::new(), label: "ours".into() }
     }
 
-    pub(super) fn with(&self, option: &'static str) -> Self {
+    pub(super) fn other(program: PathBuf) -> Self {
+        Self { label: "other".into(), ..Self::ours(program) }
+    }
+
+    pub(super) fn with(&self, option: &str) -> Self {
         let mut linker = self.clone();
-        linker.options.push(option);
+        linker.options.push(option.into());
+        linker.label += option;
+        linker
+    }
+
+    pub(super) fn with_cache(&self, folder: &Path) -> Self {
+        let mut linker = self.with("--cache");
+        linker.options.push(folder.into());
         linker
     }
 
     pub(super) fn job(&self, link: &Link) -> Job {
-        let ptx = link.dir.join(format!("ours{}.ptx", self.options.concat()));
+        let ptx = link.dir.join(format!("{}.ptx", self.label));
         let step = Step::new(&self.program).args(&link.command_line);
         Job { steps: vec![step.args(&self.options).output(&ptx)], ptx }
     }

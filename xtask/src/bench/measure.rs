@@ -37,6 +37,15 @@ impl Step {
         self.args(["-o"]).args([path])
     }
 
+    /// Runs our linker, and returns how long it took and its log.
+    pub(super) fn log(&self) -> Result<(Duration, String)> {
+        let mut linker = TOOLCHAIN.command(&self.0[0])?;
+        linker.args(&self.0[1..]).env("RUST_PTX_LINKER_LOG", "info");
+        let start = Instant::now();
+        let output = run(&mut linker)?;
+        Ok((start.elapsed(), String::from_utf8(output.stderr)?))
+    }
+
     /// Runs the step with the `PATH` that rustc gives to a linker.
     ///
     /// It runs under GNU time, because Linux starts a process's peak memory at its parent's.
@@ -88,9 +97,10 @@ pub(super) fn median_costs(jobs: &[Job], runs: usize) -> Result<Vec<Cost>> {
             }
         }
     }
-    let median = |mut costs: Vec<Cost>| {
-        costs.sort_by_key(|cost| cost.time);
-        costs[costs.len() / 2]
-    };
     Ok(samples.into_iter().map(median).collect())
+}
+
+pub(super) fn median(mut costs: Vec<Cost>) -> Cost {
+    costs.sort_by_key(|cost| cost.time);
+    costs[costs.len() / 2]
 }

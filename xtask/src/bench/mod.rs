@@ -6,6 +6,7 @@ mod linker;
 mod machine_code;
 mod measure;
 mod quality;
+mod relink;
 mod scaling;
 mod speed;
 mod table;
@@ -37,6 +38,9 @@ pub(crate) struct Options {
     /// What to time the release links against
     #[arg(short, long, value_delimiter = ',', default_value = "stock,scripted,bare")]
     against: Vec<Baseline>,
+    /// Another build of this linker to time the release links against
+    #[arg(long, value_name = "FILE")]
+    other: Option<PathBuf>,
     /// How many runs each time is the median of. A link of over 5 seconds runs once
     #[arg(short, long, default_value = "5")]
     runs: NonZeroUsize,
@@ -49,6 +53,8 @@ pub(crate) struct Options {
 enum Section {
     /// Time and memory of the release links
     Release,
+    /// Links after an edit, with --cache, and the share of each link that runs on one thread
+    Relink,
     /// Time and memory of the dev-profile links
     Dev,
     /// The kernels' machine code, beside the stock linker's
@@ -82,7 +88,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for section in sections {
         match section {
             Section::Release => {
-                speed::release(release.get(options)?, &ours, &options.against, runs)
+                let other = options.other.clone().map(Linker::other);
+                speed::release(release.get(options)?, &ours, other.as_ref(), &options.against, runs)
+            }
+            Section::Relink => {
+                relink::after_edits(&ours, options.passes(), runs)?;
+                relink::serial_shares(release.get(options)?, &ours, runs)
             }
             Section::Dev => speed::dev(dev.get(options)?, &ours, runs),
             Section::Kernels => quality::beside_stock(release.get(options)?, &ours),
@@ -107,8 +118,13 @@ impl Links {
     fn get(&mut self, options: &Options) -> Result<&[Link]> {
         if self.captured.is_empty() {
             for workload in options.chosen_workloads() {
-                let link = Link::capture(workload, self.profile, options.passes())
-                    .with_context(|| format!("cannot capture the link of {}", workload.name))?;
+                let link = Link::capture(
+                    &workload.kernel_crate(),
+                    self.profile,
+                    options.passes(),
+                    &self.profile.to_string(),
+                )
+                .with_context(|| format!("cannot capture the link of {}", workload.name))?;
                 self.captured.push(link);
             }
         }

@@ -11,13 +11,15 @@ use super::table::{Cell, Row, Table};
 pub(super) fn release(
     links: &[Link],
     ours: &Linker,
+    other: Option<&Linker>,
     against: &[Baseline],
     runs: usize,
 ) -> Result<()> {
-    let baselines: Vec<_> = against.iter().map(|baseline| baseline.name()).collect();
+    let mut baselines = Vec::from_iter(other.map(|_| "other"));
+    baselines.extend(against.iter().map(|baseline| baseline.name()));
     compare("Release", links, &["ours"], &baselines, runs, |link| {
         let baselines = against.iter().map(|baseline| baseline.job(link));
-        [Ok(ours.job(link))].into_iter().chain(baselines).collect()
+        [ours].into_iter().chain(other).map(|it| Ok(it.job(link))).chain(baselines).collect()
     })
 }
 

@@ -10,6 +10,8 @@ pub(super) enum Cell {
     Kibibytes(u64),
     /// A column of these ends in its geometric mean.
     Ratio(f64),
+    /// A fraction of 1.
+    Share(f64),
     /// Not measured, or not defined.
     Blank,
 }
@@ -27,7 +29,7 @@ impl Cell {
         match self {
             Self::Count(n) | Self::Kibibytes(n) => Some(n as f64),
             Self::Seconds(time) => Some(time.as_secs_f64()),
-            Self::Ratio(ratio) => Some(ratio),
+            Self::Ratio(number) | Self::Share(number) => Some(number),
             Self::Blank => None,
         }
     }
@@ -41,6 +43,7 @@ impl fmt::Display for Cell {
             Self::Kibibytes(n) => write!(f, "{} MiB", n.div_ceil(1024)),
             Self::Ratio(ratio) if ratio < 10.0 => write!(f, "{ratio:.3}x"),
             Self::Ratio(ratio) => write!(f, "{ratio:.1}x"),
+            Self::Share(share) => write!(f, "{:.0}%", 100.0 * share),
             Self::Blank => f.write_str("-"),
         }
     }
