@@ -31,7 +31,7 @@ use std::path::Path;
 
 pub use cli::Command;
 pub use error::Error;
-pub use host::{Workers, crash};
+pub use host::{Workers, crash, grow_heap_in_large_steps};
 pub use options::Options;
 pub use output::print;
 

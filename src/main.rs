@@ -4,13 +4,14 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use rust_ptx_linker::{Command, Error, Workers, crash};
+use rust_ptx_linker::{Command, Error, Workers, crash, grow_heap_in_large_steps};
 
 fn main() -> ExitCode {
     // SAFETY: nothing has opened a file yet, so the jobserver's descriptors are still cargo's.
     let jobserver = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
     env_logger::Builder::from_env("RUST_PTX_LINKER_LOG").format_target(false).init();
     crash::catch_crashes();
+    grow_heap_in_large_steps();
 
     let run = || match Command::parse(std::env::args_os())? {
         Command::Print(text) => rust_ptx_linker::print(&text),

@@ -44,14 +44,13 @@ pub(crate) fn unoptimised(program: &Program<'_>) -> bool {
 }
 
 pub(crate) fn run(table: &[Pass], program: &mut Program<'_>) -> Result<()> {
-    let machine = program.machine();
     for Pass { name, applies, step } in table {
         if !applies(program) {
             continue;
         }
         let (start, module) = (Instant::now(), &*program.module);
         match *step {
-            Step::Llvm(pipeline) => machine.run(module, pipeline),
+            Step::Llvm(pipeline) => program.machine.run(module, pipeline),
             Step::Each(opcodes, rewrite) => {
                 for instruction in module.instructions().filter(|it| opcodes.contains(&it.opcode()))
                 {

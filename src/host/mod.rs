@@ -4,6 +4,7 @@
 mod activity;
 pub mod crash;
 mod descriptors;
+mod heap;
 mod limits;
 mod signals;
 mod tool;
@@ -13,6 +14,7 @@ mod workers;
 pub(crate) use activity::activity;
 pub(crate) use crash::attempt;
 pub(crate) use descriptors::{capture_stderr, descriptor};
+pub use heap::grow_heap_in_large_steps;
 pub(crate) use limits::cap_reading;
 pub(crate) use signals::put_off_signals_during;
 pub(crate) use tool::Tool;

@@ -18,6 +18,7 @@ pub(crate) struct Program<'c> {
     pub(crate) module: Rc<Module<'c>>,
     pub(crate) symbols: Symbols,
     pub(crate) settings: Settings,
+    pub(crate) machine: Machine,
     /// For the libraries that runtime routines come from.
     pub(crate) inputs: &'static Inputs,
     /// An error for each undefined symbol, by its name. It counts only if a use survives.
@@ -31,12 +32,9 @@ impl<'c> Program<'c> {
         settings: Settings,
         inputs: &'static Inputs,
     ) -> Self {
-        Self { module, symbols, settings, inputs, undefined: Vec::new() }
-    }
-
-    pub(crate) fn machine(&self) -> Machine {
-        let effort = if self.settings.optimises() { Effort::Full } else { Effort::None };
-        Machine::new(self.module.context.backend, self.settings.target, effort)
+        let effort = if settings.optimises() { Effort::Full } else { Effort::None };
+        let machine = Machine::new(module.context.backend, settings.target, effort);
+        Self { module, symbols, settings, machine, inputs, undefined: Vec::new() }
     }
 
     pub(crate) fn root_functions(&self) -> impl Iterator<Item = Function<'c>> {

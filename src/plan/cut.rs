@@ -48,8 +48,10 @@ fn total_weight(bodies: &[Body]) -> usize {
 pub(super) fn cut(bodies: &[Body]) -> Vec<Group> {
     // Only an edit that takes the whole program past a power of two changes the goal.
     let goal = (total_weight(bodies) / WISHED_UNITS).next_power_of_two().max(LEAST_GOAL);
+    // A family that is worth the set-up stays alone, so that an edit to a small one is quick.
+    let is_heavy = |family: &Group| family.weight >= (goal / 4).max(LEAST_GOAL / 2);
     let (mut groups, light): (Vec<_>, Vec<_>) =
-        families(bodies, goal).into_iter().partition(|family| family.weight >= goal);
+        families(bodies, goal).into_iter().partition(is_heavy);
     let hash = |family: &Group| xxh3_64(bodies[family.bodies[0]].name.as_bytes());
     pack(light.into_iter().map(|family| (hash(&family), family)).collect(), goal, 0, &mut groups);
 

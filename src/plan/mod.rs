@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use self::cut::Body;
 use crate::error::{Error, Result};
 use crate::host;
-use crate::llvm::{Context, Function, Linkage, Module};
+use crate::llvm::{Context, Function, Linkage, Module, Opcode};
 
 pub(crate) struct Plan {
     /// The whole program, which each unit reads its own part of.
@@ -77,6 +77,10 @@ impl Plan {
             statics.for_each(|variable| variable.set_linkage(Linkage::Copy));
         }
         module.run("globaldce");
+        // rustc notes each `asm!`'s offset in the source, which any edit above it would change.
+        for call in module.instructions().filter(|it| it.opcode() == Opcode::Call) {
+            call.remove_metadata("srcloc");
+        }
         Ok(module)
     }
 }

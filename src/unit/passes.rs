@@ -6,7 +6,7 @@ use crate::llvm::Opcode::{
 };
 use crate::llvm::{AddressSpace, TypeKind};
 use crate::model::Program;
-use crate::pass::Step::{Code, Each, Fallible, Llvm, WithSettings};
+use crate::pass::Step::{Code, Each, Fallible, Llvm, WithSettings, WithSymbols};
 use crate::pass::{Pass, optimising, pass, unoptimised};
 use crate::rewrite::cuda::{float_modes, shared_tables};
 use crate::rewrite::linking::runtime;
@@ -20,21 +20,20 @@ use crate::rewrite::workarounds::{
 use crate::settings::DebugInfo;
 use crate::target::Arch;
 
-const SIMPLIFY: &str = "function(\
+const SIMPLIFY: &str = "\
     sroa,early-cse<memssa>,speculative-execution,jump-threading,correlated-propagation,\
     simplifycfg,instcombine<no-verify-fixpoint>,constraint-elimination,\
     loop-mssa(loop-rotate,licm,simple-loop-unswitch),\
-    loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse,adce)";
+    loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse,adce";
 
-const FINISH: &str = "function(\
+const VECTORISE: &str = "slp-vectorizer,vector-combine";
+
+const FINISH: &str = "\
     loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),\
-    div-rem-pairs,simplifycfg<switch-to-lookup;hoist-common-insts;sink-common-insts>)";
+    div-rem-pairs,simplifycfg<switch-to-lookup;hoist-common-insts;sink-common-insts>";
 
 pub(super) const PASSES: &[Pass] = &[
-    pass("simplify", Llvm(SIMPLIFY)).only_if(optimising),
-    pass("vectorise", Llvm("function(slp-vectorizer,vector-combine)"))
-        .only_if(|unit| optimising(unit) && has_packed_floats(unit)),
-    pass("unroll and finish", Llvm(FINISH)).only_if(optimising),
+    pass("optimise", WithSymbols(optimise)).only_if(optimising),
     // Locals in registers make the PTX shorter and quicker to write. A debugger wants them in memory.
     pass("locals in registers", Llvm("function(sroa)"))
         .only_if(|unit| unoptimised(unit) && unit.settings.debug_info == DebugInfo::None),
@@ -75,6 +74,15 @@ pub(super) const PASSES: &[Pass] = &[
     pass("statics of odd types", Code(odd_statics::spell_as_bytes)),
     pass("check as optimised", Fallible(check::as_optimised)),
 ];
+
+/// One pipeline takes each function through all the stages, which then share their analyses.
+fn optimise(unit: &mut Program<'_>) {
+    let pipeline = match has_packed_floats(unit) {
+        true => format!("function({SIMPLIFY},{VECTORISE},{FINISH})"),
+        false => format!("function({SIMPLIFY},{FINISH})"),
+    };
+    unit.machine.run(&unit.module, &pipeline);
+}
 
 /// The vectoriser is slow, and PTX has packed arithmetic only for 16-bit floats and, from sm_100,
 /// for `f32`.

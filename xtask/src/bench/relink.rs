@@ -28,7 +28,7 @@ const EDITS: [Edit; 2] = [
         workload: "many_kernels",
         addition: "",
         before: "map(y, n, |i| a *",
-        after: r#"map(y, n - usize::from(stringify!($t) == "f32"), |i| a *"#,
+        after: r#"map(y, n - const { matches!(stringify!($t).as_bytes(), b"f32") as usize }, |i| a *"#,
     },
     Edit {
         workload: "ed25519",
