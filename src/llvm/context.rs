@@ -25,7 +25,16 @@ impl Context {
         let sink = ptr::from_ref(&*errors).cast_mut().cast();
         // SAFETY: `errors` is dropped after `inner`, and has the type that the handler expects.
         unsafe { LLVMContextSetDiagnosticHandler(inner.raw(), Some(on_diagnostic), sink) };
-        Self { inner, backend, errors }
+        let context = Self { inner, backend, errors };
+        context.keep_local_names(false);
+        context
+    }
+
+    /// The names of instructions and blocks never reach the PTX. They take time, and would put
+    /// LLVM's counters into the cache's keys.
+    fn keep_local_names(&self, keep: bool) {
+        // SAFETY: the context is live.
+        unsafe { LLVMContextSetDiscardValueNames(self.raw(), (!keep).into()) };
     }
 
     pub(super) fn raw(&self) -> LLVMContextRef {
@@ -57,16 +66,18 @@ impl Context {
     pub(crate) fn parse(&self, ir: &[u8], name: &str) -> Result<Module<'_>, Refusal> {
         let name = CString::new(name).unwrap_or_default();
         let (mut module, mut message) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the parser consumes the copy, and sets the message on failure, else the module.
-        unsafe {
+        // Text refers to its values by their names.
+        self.keep_local_names(true);
+        // SAFETY: the parser consumes the copy of the text.
+        let failed = unsafe {
             let start = ir.as_ptr().cast();
             let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(start, ir.len(), name.as_ptr());
-            match llvm_sys::ir_reader::LLVMParseIRInContext(
-                self.raw(),
-                buffer,
-                &mut module,
-                &mut message,
-            ) {
+            llvm_sys::ir_reader::LLVMParseIRInContext(self.raw(), buffer, &mut module, &mut message)
+        };
+        self.keep_local_names(false);
+        // SAFETY: the parser has set the message if it failed, and otherwise the module.
+        unsafe {
+            match failed {
                 0 => Ok(Module::new(self, inkwell::module::Module::new(module))),
                 _ => Err(Refusal(take_message(message))),
             }
