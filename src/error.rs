@@ -222,7 +222,7 @@ pub(crate) struct Use {
     /// The name of a function or static in the module.
     pub(crate) user: String,
     pub(crate) location: Option<(String, u32)>,
-    /// These two are filled in by [`Program::explain`](crate::model::Program::explain).
+    /// These two are filled in by `Program::explain`.
     pub(crate) input: Option<String>,
     pub(crate) kernel: Option<String>,
 }

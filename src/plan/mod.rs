@@ -77,11 +77,22 @@ impl Plan {
             statics.for_each(|variable| variable.set_linkage(Linkage::Copy));
         }
         module.run("globaldce");
-        // rustc notes each `asm!`'s offset in the source, which any edit above it would change.
-        for call in module.instructions().filter(|it| it.opcode() == Opcode::Call) {
-            call.remove_metadata("srcloc");
-        }
+        forget_traces_of_other_code(&module);
         Ok(module)
+    }
+}
+
+/// These are of no use to the unit, and an edit elsewhere would change them, and so its key.
+fn forget_traces_of_other_code(module: &Module<'_>) {
+    // rustc notes the offset of each `asm!` in its file.
+    for call in module.instructions().filter(|it| it.opcode() == Opcode::Call) {
+        call.remove_metadata("srcloc");
+    }
+    // LLVM notes the range of the values that all the callers of a function pass to it.
+    for function in module.functions().filter(|it| it.is_declaration() && !it.is_intrinsic()) {
+        for index in 0..function.parameters().len() {
+            function.parameter_attributes(index).remove("range");
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! `--emit`, `--map` and `--why-live`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 
@@ -59,6 +59,26 @@ fn emitted_ir_links_again() {
     scratch.link(&format!("{RLIBS} --emit ptx,llvm-ir,llvm-bc"));
     for ir in ["out.ll", "out.bc"] {
         assert_holds(&scratch.link(ir), &[".target sm_75", ".entry shuffle(", "1234567"]);
+    }
+}
+
+#[test]
+fn emitted_ir_keeps_the_float_modes_and_the_target() {
+    let scratch = Scratch::empty();
+    let kernel = "define ptx_kernel void @k(ptr %p, float %x, float %y) {
+        %quotient = fdiv float %x, %y
+        %root = call float @llvm.sqrt.f32(float %quotient)
+        %product = fmul float %root, %x
+        %sum = fadd float %product, %y
+        store float %sum, ptr %p
+        ret void
+    }";
+    scratch.write("k.ll", kernel);
+    let mut outputs = BTreeSet::new();
+    for mode in ["", "--ftz", "--fmad", "--fast-math"] {
+        let direct = scratch.link(&format!("k.ll -O3 --arch=sm_90 {mode} --emit=ptx,llvm-bc=k.bc"));
+        assert_eq!(scratch.link("k.bc -O3"), direct, "{mode}");
+        assert!(outputs.insert(direct), "{mode} changes nothing");
     }
 }
 

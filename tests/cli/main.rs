@@ -2,6 +2,7 @@
 
 mod arguments;
 mod assembly;
+mod cache;
 mod crashes;
 mod damage;
 mod debug_info;

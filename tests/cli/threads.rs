@@ -4,7 +4,7 @@ use crate::support::{Scratch, assert_holds};
 
 const KERNELS: usize = 12;
 
-/// Kernels that share a function and a static, and are too many for one part.
+/// Kernels that share a function and a static, and are too many for one unit.
 fn large_module() -> Scratch {
     let mut ir = "@COUNT = internal global i32 0
         define internal void @count(i32 %by) noinline {
@@ -28,8 +28,8 @@ fn the_bytes_are_the_same_for_any_number() {
     for level in ["-O0", "-O3"] {
         let mut linker = scratch.linker(&format!("large.ll {level} --threads 1"));
         let log = toolbox::run(linker.env("RUST_PTX_LINKER_LOG", "trace")).unwrap().stderr;
-        let parts = String::from_utf8_lossy(&log).matches("generating code for").count();
-        assert!(parts > 2, "the module was compiled in {parts} parts");
+        let units = String::from_utf8_lossy(&log).matches("generating code for").count();
+        assert!(units > 2, "the module was compiled in {units} units");
 
         let expected = scratch.ptx("out.ptx");
         assert_eq!(expected.matches(".entry ").count(), KERNELS);
