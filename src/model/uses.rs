@@ -13,7 +13,7 @@ pub(crate) fn uses_of(global: Global<'_>) -> Uses {
     while let Some(user) = pending.pop() {
         match (user.as_instruction(), user.as_global()) {
             (Some(instruction), _) => {
-                users.push((instruction.function().name(), instruction.location()))
+                users.push((instruction.function().name(), instruction.location()));
             }
             (_, Some(global)) => users.push((global.name(), None)),
             _ => pending.extend(user.users()),

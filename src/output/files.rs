@@ -54,7 +54,7 @@ pub(super) fn write_all(outputs: &[(&Destination, Cow<'_, [u8]>)]) -> Result<()>
             Destination::File(path) => match descriptor(path) {
                 Some(open) => open.write_all(contents).map_err(Error::unwritable(path))?,
                 None if is_special(path) => {
-                    fs::write(path, contents).map_err(Error::unwritable(path))?
+                    fs::write(path, contents).map_err(Error::unwritable(path))?;
                 }
                 None => files.push((path, contents)),
             },

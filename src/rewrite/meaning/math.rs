@@ -43,7 +43,7 @@ pub(crate) fn call_routines(module: &Module<'_>, provider: Provider) {
                 });
             }
             "sincos" => {
-                calls().for_each(|call| replace_pair(module, provider, call, ["sin", "cos"]))
+                calls().for_each(|call| replace_pair(module, provider, call, ["sin", "cos"]));
             }
             "modf" => calls()
                 .for_each(|call| replace_pair(module, provider, call, ["modf_fraction", "trunc"])),
