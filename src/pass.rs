@@ -50,7 +50,7 @@ pub(crate) fn run(table: &[Pass], program: &mut Program<'_>) -> Result<()> {
         }
         let (start, module) = (Instant::now(), &*program.module);
         match *step {
-            Step::Llvm(pipeline) => program.machine.run(module, pipeline),
+            Step::Llvm(pipeline) => program.optimiser.run(module, pipeline),
             Step::Each(opcodes, rewrite) => {
                 for instruction in module.instructions().filter(|it| opcodes.contains(&it.opcode()))
                 {

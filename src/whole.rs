@@ -81,6 +81,6 @@ fn record_history(program: &mut Program<'_>) {
 
 fn dispatch_and_inline(program: &mut Program<'_>) {
     if dispatch::make_calls_direct(program) {
-        program.machine.run(&program.module, INLINE);
+        program.optimiser.run(&program.module, INLINE);
     }
 }

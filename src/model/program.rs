@@ -18,7 +18,8 @@ pub(crate) struct Program<'c> {
     pub(crate) module: Rc<Module<'c>>,
     pub(crate) symbols: Symbols,
     pub(crate) settings: Settings,
-    pub(crate) machine: Machine,
+    /// Runs LLVM's passes with the target's costs.
+    pub(crate) optimiser: Machine,
     /// For the libraries that runtime routines come from.
     pub(crate) inputs: &'static Inputs,
     /// An error for each undefined symbol, by its name. It counts only if a use survives.
@@ -32,9 +33,13 @@ impl<'c> Program<'c> {
         settings: Settings,
         inputs: &'static Inputs,
     ) -> Self {
-        let effort = if settings.optimises() { Effort::Full } else { Effort::None };
-        let machine = Machine::new(module.context.backend, settings.target, effort);
-        Self { module, symbols, settings, machine, inputs, undefined: Vec::new() }
+        let optimiser = machine_for(&module, settings);
+        Self { module, symbols, settings, optimiser, inputs, undefined: Vec::new() }
+    }
+
+    /// It is made anew, since the checks may have raised the PTX version.
+    pub(crate) fn code_generator(&self) -> Machine {
+        machine_for(&self.module, self.settings)
     }
 
     pub(crate) fn root_functions(&self) -> impl Iterator<Item = Function<'c>> {
@@ -64,4 +69,9 @@ impl<'c> Program<'c> {
         }
         Error::Several(errors)
     }
+}
+
+fn machine_for(module: &Module<'_>, settings: Settings) -> Machine {
+    let effort = if settings.optimises() { Effort::Full } else { Effort::None };
+    Machine::new(module.context.backend, settings.target, effort)
 }

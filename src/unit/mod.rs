@@ -95,7 +95,7 @@ fn emit(unit: &Program<'_>) -> Result<Piece, Refusal> {
         has_atomic_scopes: settings.target.arch >= Arch::sm(60),
         spares_halves: !flushes_halves_by_name(module),
     };
-    unit.machine.emit_ptx(module).map(|text| {
+    unit.code_generator().emit_ptx(module).map(|text| {
         let mut piece = Piece::parse(&text, settings.target.ptx, settings.debug_info, respelling);
         piece.order_statics(module.variables().map(|variable| variable.name()));
         piece

@@ -81,7 +81,7 @@ fn optimise(unit: &mut Program<'_>) {
         true => format!("function({SIMPLIFY},{VECTORISE},{FINISH})"),
         false => format!("function({SIMPLIFY},{FINISH})"),
     };
-    unit.machine.run(&unit.module, &pipeline);
+    unit.optimiser.run(&unit.module, &pipeline);
 }
 
 /// The vectoriser is slow, and PTX has packed arithmetic only for 16-bit floats and, from sm_100,

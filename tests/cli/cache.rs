@@ -14,6 +14,8 @@ const SOURCE: &str = include_str!("samples/many.rs");
 const LINK: &str = "many.bc -O3";
 const CACHED: &str = "many.bc -O3 --cache cache";
 
+type Damage<'a> = &'a dyn Fn(&mut Vec<u8>);
+
 /// What a link wrote, and the units that it had to compile, each by its first function.
 struct Outcome {
     ptx: String,
@@ -83,7 +85,7 @@ fn a_damaged_entry_is_a_miss_and_is_replaced() {
     let scratch = sample();
     let cold = link(&scratch, CACHED);
     let another_entry = fs::read(&entries(&scratch)[0]).unwrap();
-    let damages: [&dyn Fn(&mut Vec<u8>); 4] = [
+    let damages: [Damage; 4] = [
         &Vec::clear,
         &|bytes| bytes.truncate(bytes.len() / 2),
         &|bytes| bytes[40] ^= 1,

@@ -39,7 +39,7 @@ fn an_optimised_link_differs_only_in_its_line_directives() {
     assert!(!stripped.lines().any(is_directive));
     assert_eq!(code(&with_lines), code(&stripped));
 
-    // The parts number their files separately, and the kernel's own lines must still name its file.
+    // The units number their files separately, and the kernel's own lines must still name its file.
     let file = with_lines.lines().find(|line| line.ends_with("report.rs\"")).unwrap();
     let number = file.split_whitespace().nth(1).unwrap();
     let kernel = &with_lines[with_lines.find(".entry report(").unwrap()..];

@@ -1,4 +1,4 @@
-//! Brings in enough of `core` for several parts, and for several compile units.
+//! Brings in enough of `core` for several of the linker's units, and several of DWARF's.
 #![no_std]
 #![feature(abi_ptx, stdarch_nvptx)]
 
