@@ -8,8 +8,7 @@ use crate::pass::Step::{Code, Fallible, Llvm, WithSettings, WithSymbols};
 use crate::pass::{self, Pass, optimising, pass, unoptimised};
 use crate::rewrite::cuda::{float_modes, launch_bounds, shared_tables, spaces, targets};
 use crate::rewrite::linking::{
-    aliases, allocator, asm_symbols, assembly_routines, driver_addresses, names, runtime,
-    signatures, weak,
+    aliases, allocator, asm_symbols, c_names, driver_addresses, names, runtime, signatures, weak,
 };
 use crate::rewrite::meaning::{barriers, math_library, ownership};
 use crate::rewrite::speed::{dispatch, panics, size};
@@ -26,7 +25,6 @@ const PASSES: &[Pass] = &[
     pass("aliases", Fallible(aliases::resolve)),
     pass("weak symbols", WithSymbols(weak::null_unresolved)),
     pass("the allocator's shims", Code(allocator::supply_shims)),
-    pass("routines in assembly", WithSymbols(assembly_routines::keep_calls)),
     pass("--panic=trap", WithSettings(panics::trap_all)),
     pass("shared and constant statics", Fallible(spaces::place_statics)),
     pass("launch bounds", Fallible(launch_bounds::apply)),
@@ -37,7 +35,8 @@ const PASSES: &[Pass] = &[
     pass("the runtime", Fallible(runtime::import_for_program)),
     pass("f16 overflow", Code(half_overflow::keep_half_overflow)),
     pass("relative tables", Code(relative_tables::make_absolute)),
-    // A call of a routine can be compared with its definition only once that is imported.
+    // These two must see the routines that have been imported.
+    pass("names from C", WithSymbols(c_names::keep_calls)),
     pass("signatures", Fallible(signatures::reconcile)),
     pass("addresses of driver functions", WithSymbols(driver_addresses::wrap)),
     // A dead table, such as a relative one, would keep a live one from moving.

@@ -3,7 +3,7 @@
 pub(crate) mod aliases;
 pub(crate) mod allocator;
 pub(crate) mod asm_symbols;
-pub(crate) mod assembly_routines;
+pub(crate) mod c_names;
 pub(crate) mod driver_addresses;
 pub(crate) mod names;
 pub(crate) mod runtime;
