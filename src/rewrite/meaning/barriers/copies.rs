@@ -148,6 +148,9 @@ fn merge<'c>(module: &Module<'c>, copies: &[Call<'c>]) {
         }
     }
     meeting.take_over(*model);
+    // The new edges can make loops that the arms go round differently. LLVM would unroll one despite
+    // `convergent`, and so part the threads again.
+    model.attributes().add("noduplicate");
     copies[1..].iter().for_each(|&copy| Instruction::erase(*copy));
     if let Some(slot) = result {
         meeting.store(model.value(), slot);
